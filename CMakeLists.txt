@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(circlet LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(EMSCRIPTEN)
+  add_compile_options(-Os -msimd128 -fwasm-exceptions)
+  add_link_options(-fwasm-exceptions)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-sign-compare)
+endif()
+
+add_subdirectory(core)
+
+if(EMSCRIPTEN)
+  file(GLOB engine_folders CONFIGURE_DEPENDS wasm/CMakeLists.txt bench/CMakeLists.txt)
+  foreach(list IN LISTS engine_folders)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+elseif(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tests)
+endif()

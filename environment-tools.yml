@@ -1,0 +1,6 @@
+# These need a prefix of their own: Emscripten's package pins an older Binaryen, which cannot link
+# at -O2, and an older LLVM, whose clang-tidy spends most of its time in system headers.
+channels: [conda-forge]
+dependencies:
+  - binaryen=121
+  - clang-tools=22

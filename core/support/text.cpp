@@ -4,14 +4,24 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 namespace circlet {
 
 std::string quote(std::string_view text) {
-  std::string quoted;
-  flatbuffers::EscapeString(std::string(text).c_str(), text.size(), &quoted, /*allow_non_utf8=*/true,
-                            /*natural_utf8=*/true);
-  return quoted;
+  const std::string terminated(text);
+  std::string quoted = "\"";
+  for (const char* at = terminated.data(); at < terminated.data() + terminated.size();) {
+    const char* next = at;
+    const int code = flatbuffers::FromUTF8(&next);  // -1 if malformed
+    if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+      quoted += formatted("\\x{:02x}", static_cast<uint8_t>(*at++));
+      continue;
+    }
+    if (code == '"' || code == '\\') quoted += '\\';
+    quoted.append(std::exchange(at, next), next);
+  }
+  return quoted + '"';
 }
 
 std::string lower_case(std::string_view text) {

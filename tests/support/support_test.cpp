@@ -32,7 +32,9 @@ TEST(Bytes, SlicesShareStorageAndStayInBounds) {
 
 TEST(Random, GivesThePublishedSplitMix64Sequence) { EXPECT_EQ(Random(0).bits(), 0xe220a8397b1dcdafU); }
 
-TEST(Text, QuotingEscapesWhatATerminalWouldObey) { EXPECT_EQ(quote("é\"\n\x1b[2J"), R"("é\"\n\u001B[2J")"); }
+TEST(Text, QuotingEscapesWhatATerminalWouldObey) {
+  EXPECT_EQ(quote("é\"\xff\x1b[2J"), R"("é\"\xff\x1b[2J")");
+}
 
 }  // namespace
 }  // namespace circlet

@@ -1,0 +1,40 @@
+// Conversions between real numbers and integer codes: real = scale·(code − zero point).
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/layout.h"
+
+namespace circlet::kernels {
+
+enum class CodeType : uint8_t { kUint8, kInt8, kInt16 };
+
+struct Encoding {
+  CodeType type = CodeType::kInt8;
+  float scale = 1;
+  int zero_point = 0;  // One of the type's codes.
+
+  int bytes() const { return type == CodeType::kInt16 ? 2 : 1; }
+  // The nearest code, as `quantize` finds it.
+  int code(float real) const;
+};
+
+// Calls `visit` with a zero of the codes' C++ type.
+decltype(auto) with_code_type(CodeType type, const auto& visit) {
+  if (type == CodeType::kUint8) return visit(uint8_t{});
+  if (type == CodeType::kInt8) return visit(int8_t{});
+  return visit(int16_t{});
+}
+
+// Rounds halves away from zero and saturates. NaN becomes the lowest code.
+void quantize(const float* reals, size_t size, const Encoding& encoding, void* codes);
+
+void dequantize(const void* codes, size_t size, const Encoding& encoding, float* reals);
+
+// code − zero point, as an operand of a layer's arithmetic. int16_t holds only those of 8-bit codes.
+void center(const void* codes, size_t size, const Encoding& encoding, int16_t* operands);
+void center(const void* codes, size_t size, const Encoding& encoding, float* operands);
+void center(const void* codes, size_t size, const Encoding& encoding, double* operands);
+
+}  // namespace circlet::kernels

@@ -1,0 +1,190 @@
+// Weights are packed in panels, each two vectors of output channels wide: first the bias, then the weights
+// of each step along the patch. A step is one operand, or with int16_t the pair that one lane multiplies.
+#include "kernels/packed_matrix.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "kernels/simd.h"
+#include "support/checked.h"
+
+namespace circlet::kernels {
+namespace {
+
+template <class Operand>
+constexpr int kStep = sizeof(Sum<Operand>) / sizeof(Operand);
+template <class Operand>
+constexpr int kPanelWidth = 2 * kLanes<Sum<Operand>>;
+// The operands that a panel holds for one step.
+template <class Operand>
+constexpr int kPanelStep = 2 * kLanes<Operand>;
+
+// 4 pixels × 2 vectors: 8 sums, 4 inputs and 2 weights are the most that V8 keeps in x86's registers.
+constexpr int kTilePixels = 4;
+// Weights are taken in blocks that stay in the second-level cache while all the pixels pass.
+constexpr size_t kWeightBlockBytes = 128 * 1024;
+
+template <class Operand>
+struct Tile {
+  std::array<const Operand*, kTilePixels> patches;
+  std::array<Sum<Operand>*, kTilePixels> outputs;
+  std::array<const float*, kTilePixels> addends;
+  const Operand* panels;
+  ptrdiff_t panel_size;
+  ptrdiff_t row_size;  // Of one row of a patch, in a panel.
+  ptrdiff_t row_gap;   // From the end of one row of a patch to the next, in the image.
+  bool adds;
+  bool clamps;
+  Clamp clamp;
+};
+
+template <class Operand>
+HWY_INLINE Vector<Operand> splat_step(const Operand* from) {
+  Sum<Operand> step;
+  std::memcpy(&step, from, sizeof step);
+  return hn::BitCast(kTag<Operand>, splat(step));
+}
+
+template <int kPixels, int kVectors, class Operand>
+HWY_INLINE void accumulate(const Tile<Operand>& tile, const Operand* panel,
+                           Vector<Sum<Operand>> (&sums)[kPixels][kVectors]) {
+  const ptrdiff_t panel_size = tile.panel_size;
+  const auto weights_at = [&](int v) { return load(panel + v / 2 * panel_size + v % 2 * kLanes<Operand>); };
+  const Operand* const end = panel + panel_size;
+  const Operand* inputs[kPixels];
+  CIRCLET_UNROLLED for (int p = 0; p < kPixels; ++p) {
+    inputs[p] = tile.patches[p];
+    CIRCLET_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      sums[p][v] = hn::BitCast(kTag<Sum<Operand>>, weights_at(v));
+    }
+  }
+  panel += kPanelStep<Operand>;
+  while (panel != end) {
+    const Operand* const row_end = panel + tile.row_size;
+    CIRCLET_ROLLED do {
+      CIRCLET_UNROLLED for (int p = 0; p < kPixels; ++p) {
+        const auto input = splat_step(inputs[p]);
+        CIRCLET_UNROLLED for (int v = 0; v < kVectors; ++v) {
+          sums[p][v] = multiply_add(input, weights_at(v), sums[p][v]);
+        }
+      }
+      CIRCLET_UNROLLED for (auto& input : inputs) input = advanced(input, kStep<Operand>);
+      panel = advanced(panel, kPanelStep<Operand>);
+    }
+    while (panel != row_end);
+    CIRCLET_UNROLLED for (auto& input : inputs) input += tile.row_gap;
+  }
+}
+
+// Stores the first `count` channels of each pixel's sums, from channel `first`.
+template <int kPixels, int kVectors, class Operand>
+HWY_INLINE void finish(const Tile<Operand>& tile, int first, int count,
+                       Vector<Sum<Operand>> (&sums)[kPixels][kVectors]) {
+  constexpr int kWidth = kLanes<Sum<Operand>>;
+  const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
+    CIRCLET_UNROLLED for (int p = 0; p < kPixels; ++p) {
+      CIRCLET_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        if (v * kWidth < count) body(sums[p][v], p, first + v * kWidth, count - v * kWidth);
+      }
+    }
+  };
+  if constexpr (std::is_same_v<Operand, float>) {
+    if (tile.adds) {
+      for_each_sum([&](Floats& sum, int p, int at, int lanes) { sum += load(tile.addends[p] + at, lanes); });
+    }
+    if (tile.clamps) {
+      const Floats min = splat(tile.clamp.min), max = splat(tile.clamp.max);
+      for_each_sum([&](Floats& sum, int, int, int) { sum = clamped(sum, min, max); });
+    }
+  }
+  for_each_sum([&](auto& sum, int p, int at, int lanes) { store(sum, tile.outputs[p] + at, lanes); });
+}
+
+// Computes channels [first, last) of a tile's pixels, kPanels panels at a time.
+template <int kPixels, int kPanels, class Operand>
+HWY_NOINLINE void sweep(const Tile<Operand>& tile, int first, int last) {
+  constexpr int kWidth = kPanels * kPanelWidth<Operand>;
+  const Operand* panel = tile.panels + first / kPanelWidth<Operand> * tile.panel_size;
+  Vector<Sum<Operand>> sums[kPixels][2 * kPanels];
+  for (; first + kWidth <= last; first += kWidth, panel += kPanels * tile.panel_size) {
+    accumulate(tile, panel, sums);
+    finish(tile, first, kWidth, sums);
+  }
+  if (first == last) return;
+  if constexpr (kPanels > 1) {
+    sweep<kPixels, 1>(tile, first, last);
+  } else {
+    accumulate(tile, panel, sums);
+    finish(tile, first, last - first, sums);
+  }
+}
+
+// Fewer pixels take more panels, so that there are enough sums to hide the latency of a multiply-add.
+template <class Operand>
+constexpr std::array kSweeps = {sweep<1, 3, Operand>, sweep<2, 2, Operand>, sweep<3, 1, Operand>,
+                                sweep<4, 1, Operand>};
+
+}  // namespace
+
+template <class Operand>
+void PackedMatrix<Operand>::pack(const Matrix& weights, int patch_rows, std::span<const float> bias) {
+  constexpr int kWidth = kPanelWidth<Operand>;
+  const int row_length = weights.columns / patch_rows;
+  outputs_ = weights.rows;
+  patch_rows_ = patch_rows;
+  steps_ = divide_up(row_length, kStep<Operand>);
+  const int panel_size = checked_int((1 + int64_t{patch_rows} * steps_) * kPanelStep<Operand>);
+  Operand* panel = panels_.reserve<Operand>(checked_int(int64_t{panel_size} * divide_up(outputs_, kWidth)));
+
+  for (int first = 0; first < outputs_; first += kWidth, panel += panel_size) {
+    const int width = std::min(kWidth, outputs_ - first);
+    const bool has_gaps = width < kWidth || row_length % kStep<Operand> != 0;
+    std::fill_n(panel, has_gaps ? panel_size : kPanelStep<Operand>, 0);
+    if (!bias.empty()) std::copy_n(&bias[first], width, panel);
+    for (int row = 0; row < patch_rows; ++row) {
+      const Matrix part = weights.block(first, row * row_length, width, row_length);
+      Operand* const steps = panel + (1 + row * steps_) * kPanelStep<Operand>;
+      for (int k = 0; k < row_length; ++k) {
+        Operand* const to = steps + k / kStep<Operand> * kPanelStep<Operand> + k % kStep<Operand>;
+        for (int o = 0; o < width; ++o) to[o * kStep<Operand>] = static_cast<Operand>(part(o, k));
+      }
+    }
+  }
+}
+
+template <class Operand>
+void PackedMatrix<Operand>::apply(const Patches<Operand>& patches, const Pixels<Sum<Operand>>& output,
+                                  const Epilogue& epilogue) const {
+  Tile<Operand> tile{.panels = panels_.data<Operand>(),
+                     .panel_size = (1 + patch_rows_ * steps_) * kPanelStep<Operand>,
+                     .row_size = steps_ * kPanelStep<Operand>,
+                     .row_gap = patches.row_step - steps_ * kStep<Operand>,
+                     .adds = epilogue.addend != nullptr,
+                     .clamps = epilogue.clamp != Clamp{},
+                     .clamp = epilogue.clamp};
+  const size_t panels_in_block = kWeightBlockBytes / (tile.panel_size * sizeof(Operand));
+  const int block = round_up<int>(std::max<size_t>(panels_in_block, 1), 3) * kPanelWidth<Operand>;
+
+  for (int first = 0; first < outputs_; first += block) {
+    const int last = std::min(outputs_, first + block);
+    int pixels = 0;
+    for (int y = 0; y < output.height; ++y) {
+      for (int x = 0; x < output.width; ++x) {
+        tile.patches[pixels] = patches.origins.at(y, x);
+        tile.outputs[pixels] = output.at(y, x);
+        if (tile.adds) tile.addends[pixels] = epilogue.addend + output.offset(y, x);
+        if (++pixels < kTilePixels) continue;
+        sweep<kTilePixels, 1>(tile, first, last);
+        pixels = 0;
+      }
+    }
+    if (pixels > 0) kSweeps<Operand>[pixels - 1](tile, first, last);
+  }
+}
+
+template class PackedMatrix<float>;
+template class PackedMatrix<int16_t>;
+template class PackedMatrix<double>;
+
+}  // namespace circlet::kernels

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "ir/encoding.h"
 #include "ir/ggml.h"
+#include "ops/codes.h"
 
 namespace circlet {
 namespace {
@@ -69,7 +69,7 @@ class FloatWrapper {
     run_();
     for (const auto& [stored, real] : results_) {
       if (stored->shape() != real->shape()) stored->allocate(real->shape());
-      encode_reals(stored->type, real->values<float>(), stored->data);
+      write_reals(real->values<float>(), *stored);
     }
   }
 
@@ -88,7 +88,7 @@ class FloatWrapper {
   }
 
   static void decode(const Pair& pair) {
-    decode_reals(pair.stored->type, pair.stored->data, pair.real->values<float>());
+    read_reals(*pair.stored, pair.real->values<float>());
     pair.real->has_data = true;
   }
 
@@ -102,6 +102,10 @@ class FloatWrapper {
 
 Run prepare_kernel(const Call& call) {
   const Operator& definition = definition_of(*call.node);
+  const auto is_empty = [](const Slot* result) {
+    return result->count() == 0 && bits_of(result->element()) > 0;
+  };
+  if (!has_effects(*call.node) && std::ranges::all_of(call.results, is_empty)) return [] {};
   if (!has_encoded_tensor(definition, call)) return definition.kernel(call);
   if (definition.integer_kernel) {
     if (Run run = definition.integer_kernel(call)) return run;

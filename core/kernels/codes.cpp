@@ -37,7 +37,8 @@ void quantize(const float* reals, size_t size, const Encoding& encoding, void* c
     const Vector<int32_t> offset = splat(encoding.zero_point - kRoundingBits);
     Code* const to = static_cast<Code*>(codes);
     for_each_vector(size, [=](size_t i, int lanes) {
-      const Floats steps = lesser(greater(load(reals + i, lanes) / scale, lowest), highest);
+      const Floats exact = load(reals + i, lanes) / scale;
+      const Floats steps = clamped(hn::IfThenElseZero(exact == exact, exact), lowest, highest);
       const Floats rounded = hn::Trunc(steps + hn::CopySign(splat(0x1.fffffep-2F), steps));
       const auto code = hn::DemoteTo(narrow, hn::BitCast(kTag<int32_t>, rounded + splat(kRounding)) + offset);
       lanes == kLanes<float> ? hn::StoreU(code, narrow, to + i) : hn::StoreN(code, narrow, to + i, lanes);

@@ -27,7 +27,7 @@ decltype(auto) with_code_type(CodeType type, const auto& visit) {
   return visit(int16_t{});
 }
 
-// Rounds halves away from zero and saturates. NaN becomes the lowest code.
+// Rounds halves away from zero and saturates. NaN becomes the zero point.
 void quantize(const float* reals, size_t size, const Encoding& encoding, void* codes);
 
 void dequantize(const void* codes, size_t size, const Encoding& encoding, float* reals);

@@ -1,0 +1,106 @@
+// Arithmetic on two operands that broadcast.
+#include "ir/encoding.h"
+#include "ir/operator.h"
+#include "kernels/elementwise.h"
+#include "ops/activation.h"
+#include "ops/broadcast.h"
+
+namespace circlet {
+namespace {
+
+using kernels::Binary;
+
+Run float_arithmetic(const Call& call, Binary function, kernels::Clamp limits) {
+  const Slot &a = call.operand(0), &b = call.operand(1), &result = call.result();
+  return [&, function, limits, spread = Broadcast(a.shape(), b.shape())] {
+    const Broadcast::Axis rows = spread.rows(), columns = spread.columns();
+    spread.for_each_matrix([&](ptrdiff_t i, ptrdiff_t j, ptrdiff_t out) {
+      kernels::binary(function, {&a.values<float>()[i], rows.size, columns.size, rows.a_step, columns.a_step},
+                      {&b.values<float>()[j], rows.size, columns.size, rows.b_step, columns.b_step}, limits,
+                      &result.values<float>()[out]);
+    });
+  };
+}
+
+// Overflow wraps around, and division truncates.
+int64_t integer_result(Binary function, int64_t a, int64_t b) {
+  const uint64_t x = a, y = b;
+  switch (function) {
+    case Binary::kAdd:
+      return x + y;
+    case Binary::kSubtract:
+      return x - y;
+    case Binary::kMultiply:
+      return x * y;
+    case Binary::kDivide:
+      require(b != 0, "it divides an integer by zero");
+      return b == -1 ? -x : a / b;
+    case Binary::kMaximum:
+      return std::max(a, b);
+    case Binary::kMinimum:
+      return std::min(a, b);
+    case Binary::kSquaredDifference:
+      return (x - y) * (x - y);
+    case Binary::kPRelu:
+      return a < 0 ? x * y : x;
+  }
+  return 0;
+}
+
+Run integer_arithmetic(const Call& call, Binary function) {
+  const Slot &a = call.operand(0), &b = call.operand(1), &result = call.result();
+  const std::optional<kernels::Clamp> limits = clamp_of(call.node->activation());
+  require(limits.has_value(), "its fused activation does not apply to integers");
+  const int64_t min = std::isinf(limits->min) ? INT64_MIN : static_cast<int64_t>(limits->min);
+  const int64_t max = std::isinf(limits->max) ? INT64_MAX : static_cast<int64_t>(limits->max);
+  using Integers = std::vector<int64_t>;
+  return [&, function, min, max, spread = Broadcast(a.shape(), b.shape()), x = Integers(a.count()),
+          y = Integers(b.count()), z = Integers(result.count())] mutable {
+    decode_integers(a.element(), a.data, x);
+    decode_integers(b.element(), b.data, y);
+    spread.for_each_element([&](ptrdiff_t i, ptrdiff_t j, ptrdiff_t out) {
+      z[out] = std::clamp(integer_result(function, x[i], y[j]), min, max);
+    });
+    encode_integers(result.element(), z, result.data);
+  };
+}
+
+Run prepare_arithmetic(const Call& call, Binary function) {
+  const Element element = call.operand(0).element();
+  require(call.operand(1).element() == element && call.result().element() == element,
+          "it takes {} and {} and gives {}, but all three must be of one type", name_of(element),
+          name_of(call.operand(1).element()), name_of(call.result().element()));
+  if (is_integer(element)) return integer_arithmetic(call, function);
+  return with_activation(call,
+                         [&](kernels::Clamp limits) { return float_arithmetic(call, function, limits); });
+}
+
+Operator arithmetic(Code code, Binary function, Role role = Role::kOwnRange,
+                    std::vector<Operand> operands = {"x", "y"}) {
+  return {
+      .code = code,
+      .operands = std::move(operands),
+      .shape =
+          [](const Call& call) {
+            return std::vector<Shape>{broadcast(call.operand(0).shape(), call.operand(1).shape())};
+          },
+      .quantization = role,
+      .is_elementwise = true,
+      .fuses_activation = Opcode(code).initial_options().has("fused_activation_function"),
+      .kernel = [=](const Call& call) { return prepare_arithmetic(call, function); },
+  };
+}
+
+const Operator kArithmetic[] = {
+    arithmetic(Code::ADD, Binary::kAdd),
+    arithmetic(Code::SUB, Binary::kSubtract),
+    arithmetic(Code::MUL, Binary::kMultiply),
+    arithmetic(Code::DIV, Binary::kDivide),
+    arithmetic(Code::SQUARED_DIFFERENCE, Binary::kSquaredDifference),
+    arithmetic(Code::MAXIMUM, Binary::kMaximum, Role::kSameRange),
+    arithmetic(Code::MINIMUM, Binary::kMinimum, Role::kSameRange),
+    arithmetic(Code::PRELU, Binary::kPRelu, Role::kOwnRange, {"input", operand::channel_values("alpha")}),
+};
+
+}  // namespace
+}  // namespace circlet

@@ -16,7 +16,7 @@ endif()
 add_subdirectory(core)
 
 if(EMSCRIPTEN)
-  file(GLOB engine_folders CONFIGURE_DEPENDS wasm/CMakeLists.txt bench/CMakeLists.txt)
+  file(GLOB engine_folders CONFIGURE_DEPENDS wasm/CMakeLists.txt bench/CMakeLists.txt tests/kernels/wasm/CMakeLists.txt)
   foreach(list IN LISTS engine_folders)
     cmake_path(GET list PARENT_PATH folder)
     add_subdirectory(${folder})

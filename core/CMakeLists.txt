@@ -20,7 +20,7 @@ include(kernels/kernels.cmake)
 
 # Objects, not an archive: operators and passes enrol themselves, so nothing refers to their files.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/core/kernels/")
+list(FILTER sources EXCLUDE REGEX "/core/(kernels|api)/")
 add_library(circlet_core OBJECT ${sources})
 target_link_libraries(circlet_core PUBLIC circlet_headers)
 add_dependencies(circlet_core circlet_schema)
@@ -29,6 +29,16 @@ target_precompile_headers(circlet_core PRIVATE
   <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
   <flatbuffers/flatbuffers.h>)
 target_compile_options(circlet_core PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+# The calls that wasm/ binds. They are apart because only they need the JSON library.
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+if(api_sources)
+  add_library(circlet_api OBJECT ${api_sources})
+  target_link_libraries(circlet_api PUBLIC circlet_core)
+  add_dependencies(circlet_api circlet_schema)
+  target_precompile_headers(circlet_api PRIVATE <format> <list> <ranges> <flatbuffers/flatbuffers.h> <nlohmann/json.hpp>)
+  target_compile_options(circlet_api PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endif()
 
 # What a C++ program links.
 add_library(circlet INTERFACE)

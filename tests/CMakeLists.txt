@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Shared by the test programs: models from text, running them, comparing tensors.
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
@@ -17,6 +18,6 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE test_harness circlet GTest::gmock GTest::gtest_main)
+  target_link_libraries(${folder}_tests PRIVATE test_harness circlet GTest::gmock GTest::gtest_main ZLIB::ZLIB)
   target_precompile_headers(${folder}_tests REUSE_FROM test_harness)
 endforeach()

@@ -8,6 +8,8 @@
 // `.cir`, the text form of a model. docs/text-format.md describes it.
 namespace circlet {
 
+constexpr int kTextVersion = 1;
+
 // Constants that a view has elided are taken from `elided_from`. Errors start with "line:column: ".
 Module parse_text(std::string_view text, const Module* elided_from = nullptr);
 

@@ -68,6 +68,7 @@ bool is_integer(Element element) {
 }
 
 CodeRange code_range(Element element) {
+  if (element == Element::BOOL) return {0, 1};
   require(is_integer(element), "{} is not an integer type", name_of(element));
   const int64_t signed_max = INT64_MAX >> (64 - bits_of(element));
   if (!is_unsigned(element)) return {-signed_max - 1, signed_max};

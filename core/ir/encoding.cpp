@@ -108,7 +108,7 @@ void encode_reals(const Type& type, std::span<const float> reals, uint8_t* bytes
                              [](float x) { return hwy::ConvertScalarTo<T>(x); });
     });
   }
-  const CodeRange range = type.element == Element::BOOL ? CodeRange{0, 1} : code_range(type.element);
+  const CodeRange range = code_range(type.element);
   const auto low = static_cast<double>(range.min);
   const double high = std::min(static_cast<double>(range.max), 0x1p63 - 1024);  // The last double in int64.
   for_each_grid(type, reals.size(), [&](size_t first, size_t last, float scale, int64_t zero_point) {

@@ -62,6 +62,7 @@ class Options {
   const OptionTable& table() const { return *table_; }
   // In the order of table().fields.
   const std::vector<Option>& values() const { return values_; }
+  const OptionField& field(std::string_view name) const { return table_->fields[index_of(name)]; }
   // The table has the field, and it is not a list or string that was left out.
   bool has(std::string_view name) const;
 

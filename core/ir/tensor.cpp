@@ -29,8 +29,8 @@ int32_t int32_at(const Bytes& bytes, int64_t index) {
 
 Tensor Tensor::zeros(Type type) {
   if (type.element == Element::STRING)
-    return from_strings(type.shape, std::vector<std::string>(type.shape.count()));
-  const size_t count = type.shape.count();
+    return from_strings(type.shape, std::vector<std::string>(type.checked_count()));
+  const size_t count = type.checked_count();
   return filled(std::move(type), count, [&](const Type& dense, uint8_t* bytes) {
     if (dense.is_quantized()) encode_reals(dense, std::vector<float>(count), bytes);
   });

@@ -30,14 +30,19 @@ Type Type::with_shape(Shape other) const {
   return type;
 }
 
-size_t Type::byte_size() const {
+size_t Type::checked_count() const {
   if (!shape.is_static()) fail("the size of {} is not known", to_string(*this));
-  const int64_t bytes = is_ggml(element) ? ggml_byte_size(element, shape.count())
-                                         : divide_up(checked_multiply(shape.count(), bits_of(element)), 8);
-  if (bytes > limits::kTensorBytes || shape.count() > limits::kTensorBytes) {
-    fail("{} is past the limit of 2 GiB, and of 2³¹ elements, for one tensor", to_string(*this));
+  // A string takes at least its four-byte offset.
+  const int bits = element == Element::STRING ? 32 : std::max(bits_of(element), 8);
+  if (checked_multiply(shape.count(), bits / 8) > limits::kTensorBytes) {
+    fail("{} is past the limit of 2 GiB for one tensor", to_string(*this));
   }
-  return bytes;
+  return shape.count();
+}
+
+size_t Type::byte_size() const {
+  const auto count = static_cast<int64_t>(checked_count());
+  return is_ggml(element) ? ggml_byte_size(element, count) : divide_up(count * bits_of(element), 8);
 }
 
 bool Type::same_encoding(const Type& other) const {

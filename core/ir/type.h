@@ -62,7 +62,9 @@ struct Type {
   // Integer codes that stand for reals.
   bool is_quantized() const;
   Type with_shape(Shape other) const;
-  // The dense size, for a static shape. 0 for strings and handles. Fails past the limit on tensors.
+  // These two fail unless the shape is static and within the limit on tensors.
+  size_t checked_count() const;
+  // The dense size. 0 for strings and handles.
   size_t byte_size() const;
   // Same element, grid and domain: equal bytes mean equal values.
   bool same_encoding(const Type& other) const;

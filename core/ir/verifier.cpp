@@ -27,9 +27,7 @@ void verify_value(const Value& value) {
     quantization.blocks->scales.tensor.checked();
     if (quantization.blocks->zero_points) quantization.blocks->zero_points->tensor.checked();
   }
-  const bool opaque =
-      value.stored.huffman_coded || type.element == Element::RESOURCE || type.element == Element::VARIANT;
-  if (value.data && !opaque) Tensor{type, *value.data}.checked();
+  if (value.data && !is_opaque(type, value.stored)) Tensor{type, *value.data}.checked();
 }
 
 void verify_graph(const Graph& graph, size_t graph_count) {
@@ -80,6 +78,10 @@ void verify_signature(const Module& module, const Signature& signature) {
 }
 
 }  // namespace
+
+bool is_opaque(const Type& type, const StoredTraits& stored) {
+  return stored.huffman_coded || type.element == Element::RESOURCE || type.element == Element::VARIANT;
+}
 
 void verify(const Module& module) {
   require(!module.graphs.empty(), "the model has no subgraph");

@@ -10,4 +10,7 @@ namespace circlet {
 // with one faulty operator can still be opened and cut.
 void verify(const Module& module);
 
+// Whether the length of a constant's data does not follow from its type.
+bool is_opaque(const Type& type, const StoredTraits& stored);
+
 }  // namespace circlet

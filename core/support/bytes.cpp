@@ -1,10 +1,15 @@
 #include "support/bytes.h"
 
+#include <cstring>
+
 #include "support/error.h"
+#include "support/random.h"
 
 namespace circlet {
 
-Bytes Bytes::copy_of(std::span<const uint8_t> bytes) { return Bytes(std::vector(bytes.begin(), bytes.end())); }
+Bytes Bytes::copy_of(std::span<const uint8_t> bytes) {
+  return Bytes(std::vector(bytes.begin(), bytes.end()));
+}
 
 Bytes Bytes::copy_of(std::string_view text) { return Bytes(std::vector(text.begin(), text.end())); }
 
@@ -12,6 +17,19 @@ Bytes Bytes::slice(uint64_t offset, uint64_t length) const {
   require(offset <= size() && length <= size() - offset,
           "{} bytes at offset {} lie past the end, at {}; the file may be cut off", length, offset, size());
   return {owner_, view_.subspan(offset, length)};
+}
+
+uint64_t Bytes::hash() const {
+  uint64_t hash = size();
+  const auto mix = [&](uint64_t word) { hash = Random(hash ^ word).bits(); };
+  uint64_t word = 0;
+  const size_t whole = size() - size() % sizeof word;
+  for (size_t at = 0; at < whole; at += sizeof word) {
+    std::memcpy(&word, data() + at, sizeof word);
+    mix(word);
+  }
+  for (const uint8_t byte : view_.subspan(whole)) mix(byte);
+  return hash;
 }
 
 bool Bytes::operator==(const Bytes& other) const {

@@ -34,6 +34,8 @@ class Bytes {
   // Fails if the slice runs past the end.
   Bytes slice(uint64_t offset, uint64_t length) const;
 
+  // By content, and the same on every platform. Not cryptographic.
+  uint64_t hash() const;
   // By content.
   bool operator==(const Bytes& other) const;
 

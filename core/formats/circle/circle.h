@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ir/module.h"
+#include "schema/model_generated.h"
+
+// Circle and TFLite, which share one container.
+namespace circlet {
+
+constexpr const char* kCircleIdentifier = "CIR0";
+constexpr const char* kTfliteIdentifier = "TFL3";
+
+constexpr size_t kDataAlignment = 16;
+
+// TFLite differs from the schema in two places.
+constexpr flatbuffers::voffset_t kTfliteDebugIndexSlot = schema::SubGraph::VT_DEPRECATED_DATA_FORMAT;
+constexpr auto kTfliteBlockwiseTag = schema::QuantizationDetails::MXQuantization;
+
+// Either format, by its identifier.
+Module read_circle(const Bytes& file);
+
+// A FlatBuffer ends at 2 GiB. If the weights are past this, they follow it.
+constexpr uint64_t kInlineWeightBytes = 2000 << 20;
+
+Bytes write_circle(const Module& module, uint64_t inline_limit = kInlineWeightBytes);
+Bytes write_tflite(const Module& module, uint64_t inline_limit = kInlineWeightBytes);
+
+}  // namespace circlet

@@ -19,5 +19,7 @@ Module read_model(const Bytes& file);
 
 // Fails, naming every offender, if the format cannot express the model.
 Bytes write_model(const Module& module, Format format);
+// The same file as pieces to write one after another, without a second copy of the weights.
+std::vector<Bytes> write_pieces(const Module& module, Format format);
 
 }  // namespace circlet

@@ -36,4 +36,20 @@ bool Bytes::operator==(const Bytes& other) const {
   return size() == other.size() && (data() == other.data() || text() == other.text());
 }
 
+uint64_t total_size(std::span<const Bytes> pieces) {
+  uint64_t size = 0;
+  for (const Bytes& piece : pieces) size += piece.size();
+  return size;
+}
+
+Bytes concatenate(std::span<const Bytes> pieces) {
+  if (pieces.size() == 1) return pieces[0];
+  std::vector<uint8_t> whole;
+  require(total_size(pieces) <= whole.max_size(), "{} bytes do not fit in memory in one piece",
+          total_size(pieces));
+  whole.reserve(total_size(pieces));
+  for (const Bytes& piece : pieces) whole.insert(whole.end(), piece.data(), piece.data() + piece.size());
+  return Bytes(std::move(whole));
+}
+
 }  // namespace circlet

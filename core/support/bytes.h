@@ -44,4 +44,7 @@ class Bytes {
   std::span<const uint8_t> view_;
 };
 
+uint64_t total_size(std::span<const Bytes> pieces);
+Bytes concatenate(std::span<const Bytes> pieces);
+
 }  // namespace circlet

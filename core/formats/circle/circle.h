@@ -18,10 +18,11 @@ constexpr auto kTfliteBlockwiseTag = schema::QuantizationDetails::MXQuantization
 // Either format, by its identifier.
 Module read_circle(const Bytes& file);
 
-// A FlatBuffer ends at 2 GiB. If the weights are past this, they follow it.
-constexpr uint64_t kInlineWeightBytes = 2000 << 20;
-
-Bytes write_circle(const Module& module, uint64_t inline_limit = kInlineWeightBytes);
-Bytes write_tflite(const Module& module, uint64_t inline_limit = kInlineWeightBytes);
+// The file, in pieces that share the data of large constants. A FlatBuffer ends at 2 GiB; in a larger
+// file, those constants lie outside it.
+std::vector<Bytes> write_circle(const Module& module,
+                                uint64_t flatbuffer_limit = FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+std::vector<Bytes> write_tflite(const Module& module,
+                                uint64_t flatbuffer_limit = FLATBUFFERS_MAX_BUFFER_SIZE - 1);
 
 }  // namespace circlet

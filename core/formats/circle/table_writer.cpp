@@ -1,6 +1,7 @@
 #include "formats/circle/table_writer.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "formats/circle/circle.h"
 #include "formats/circle/option_tables.h"
@@ -12,22 +13,23 @@ using flatbuffers::Offset;
 
 class TableWriter {
  public:
-  TableWriter(flatbuffers::FlatBufferBuilder& builder, bool is_tflite, const BufferIndex& buffer_index)
-      : builder_(builder), is_tflite_(is_tflite), buffer_index_(buffer_index) {}
+  TableWriter(flatbuffers::FlatBufferBuilder& builder, bool is_tflite, const WriteBuffer& write_buffer)
+      : builder_(builder), is_tflite_(is_tflite), write_buffer_(write_buffer) {}
 
-  void write(const Module& module, const std::vector<Offset<schema::Buffer>>& buffers) {
+  void write(const Module& module) {
+    buffer_index(Bytes());  // Buffer 0 is empty.
     const auto subgraphs = list_of(module.graphs, [&](const Graph& graph) { return write_graph(graph); });
     const auto signatures = optional_list_of(
         module.signatures, [&](const Signature& signature) { return write_signature(module, signature); });
     const auto metadata = optional_list_of(module.metadata, [&](const Metadata& entry) {
-      return schema::CreateMetadata(builder_, builder_.CreateString(entry.name), buffer_index_(entry.data));
+      return schema::CreateMetadata(builder_, builder_.CreateString(entry.name), buffer_index(entry.data));
     });
     const auto unnamed = optional_list_of(
-        module.unnamed_metadata, [&](const Bytes& data) { return static_cast<int>(buffer_index_(data)); });
+        module.unnamed_metadata, [&](const Bytes& data) { return static_cast<int>(buffer_index(data)); });
     const auto codes = builder_.CreateVector(codes_);
     const auto description = builder_.CreateString(module.description);
     builder_.Finish(schema::CreateModel(builder_, is_tflite_ ? 3 : 0, codes, subgraphs, description,
-                                        builder_.CreateVector(buffers), unnamed, metadata, signatures),
+                                        builder_.CreateVector(buffers_), unnamed, metadata, signatures),
                     is_tflite_ ? kTfliteIdentifier : kCircleIdentifier);
   }
 
@@ -45,6 +47,13 @@ class TableWriter {
   auto optional_list_of(const Items& items, const Write& write = {}) -> decltype(list_of(items, write)) {
     if (items.empty()) return 0;
     return list_of(items, write);
+  }
+
+  // Equal data is stored once.
+  uint32_t buffer_index(const Bytes& data) {
+    const auto [entry, is_new] = buffers_by_content_.try_emplace(data.text(), buffers_.size());
+    if (is_new) buffers_.push_back(write_buffer_(data));
+    return entry->second;
   }
 
   auto indices_of(const std::vector<Value*>& values) {
@@ -104,7 +113,7 @@ class TableWriter {
     const auto quantization = write_quantization(value.type.quantization);
     const auto sparsity = value.type.sparsity ? write_sparsity(*value.type.sparsity) : 0;
     return schema::CreateTensor(
-        builder_, sizes, value.type.element, value.data ? buffer_index_(*value.data) : 0,
+        builder_, sizes, value.type.element, value.data ? buffer_index(*value.data) : 0,
         builder_.CreateString(name), quantization, value.is_variable, sparsity, signature, shape.is_ranked(),
         variants,
         value.stored.huffman_coded ? schema::CompressionType::HUFFMAN : schema::CompressionType::NONE);
@@ -244,7 +253,9 @@ class TableWriter {
 
   flatbuffers::FlatBufferBuilder& builder_;
   bool is_tflite_;
-  const BufferIndex& buffer_index_;
+  const WriteBuffer& write_buffer_;
+  std::vector<Offset<schema::Buffer>> buffers_;
+  std::unordered_map<std::string_view, uint32_t> buffers_by_content_;
   std::vector<Offset<schema::OperatorCode>> codes_;
   std::map<std::tuple<Code, std::string, int>, uint32_t> code_indices_;
   std::vector<int> indices_;  // Of the graph being written, by value id.
@@ -255,8 +266,8 @@ class TableWriter {
 }  // namespace
 
 void write_tables(flatbuffers::FlatBufferBuilder& builder, const Module& module, bool is_tflite,
-                  const std::vector<Offset<schema::Buffer>>& buffers, const BufferIndex& buffer_index) {
-  TableWriter(builder, is_tflite, buffer_index).write(module, buffers);
+                  const WriteBuffer& write_buffer) {
+  TableWriter(builder, is_tflite, write_buffer).write(module);
 }
 
 }  // namespace circlet

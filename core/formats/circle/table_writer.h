@@ -6,11 +6,10 @@
 
 namespace circlet {
 
-using BufferIndex = std::function<uint32_t(const Bytes&)>;
+using WriteBuffer = std::function<flatbuffers::Offset<schema::Buffer>(const Bytes&)>;
 
-// Adds all of the model but its buffers, which are already there, and finishes the FlatBuffer.
+// Builds and finishes the FlatBuffer. `write_buffer` is called once for each distinct run of data.
 void write_tables(flatbuffers::FlatBufferBuilder& builder, const Module& module, bool is_tflite,
-                  const std::vector<flatbuffers::Offset<schema::Buffer>>& buffers,
-                  const BufferIndex& buffer_index);
+                  const WriteBuffer& write_buffer);
 
 }  // namespace circlet

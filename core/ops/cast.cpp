@@ -35,6 +35,7 @@ Run cast(const Call& call) {
       encode_integers(to.element, integers, result.data);
     } else {
       decode_integers(from.element, input.data, integers);
+      for (int64_t& integer : integers) integer = to_bool ? integer != 0 : integer;
       encode_integers(to.element, integers, result.data);
     }
   };

@@ -1,4 +1,6 @@
 // Operators that join tensors along an axis, or cut one into pieces.
+#include "ops/activation.h"
+#include "ops/codes.h"
 #include "ops/sizes.h"
 #include "ops/view.h"
 #include "ops/widening.h"
@@ -51,13 +53,16 @@ std::vector<Shape> concatenation_shape(const Call& call) {
 // Runtimes ignore or refuse an activation here, so none is ever fused. One that a file has is applied.
 Run concatenate(const Call& call) {
   const Run join = join_operands(call);
-  const Activation activation = call.node->activation();
-  if (activation == Activation::NONE) return join;
-  return [join, activation, &result = call.result()] {
+  Slot& result = call.result();
+  if (call.node->activation() == Activation::NONE) return join;
+  if (result.element() == Element::FLOAT32) return with_activation(call, join);
+  const std::optional<kernels::Clamp> limits = clamp_of(call.node->activation());
+  require(limits.has_value(), "its activation is supported only for float32");
+  return [join, limits = *limits, reals = std::vector<float>(result.count()), &result] mutable {
     join();
-    std::vector<float> reals = result.reals();
-    activate(activation, reals);
-    std::ranges::copy(Tensor::from_reals(result.type, reals).data.span(), result.data);
+    read_reals(result, reals);
+    for (float& real : reals) real = std::clamp(real, limits.min, limits.max);
+    write_reals(reals, result);
   };
 }
 

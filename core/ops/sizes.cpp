@@ -71,6 +71,12 @@ Shape shape_in(const Slot& sizes) {
   return shape;
 }
 
+std::vector<Shape> same_shape(const Call& call) { return {call.operand(0).shape()}; }
+
+std::vector<Shape> broadcast_shape(const Call& call) {
+  return {broadcast(call.operand(0).shape(), call.operand(1).shape())};
+}
+
 std::vector<Shape> declared_shapes(const Call& call) {
   std::vector<Shape> shapes;
   for (const Value* result : call.node->results()) shapes.push_back(result->shape());

@@ -29,6 +29,9 @@ std::optional<std::vector<int64_t>> known_integers(const Call& call, std::string
 // The shape that a vector of sizes describes.
 Shape shape_in(const Slot& sizes);
 
+// The rules of operators whose result is shaped like the first operand, or like the first two broadcast.
+std::vector<Shape> same_shape(const Call& call);
+std::vector<Shape> broadcast_shape(const Call& call);
 // The shapes that the model gives the results, for operators that have no better rule.
 std::vector<Shape> declared_shapes(const Call& call);
 

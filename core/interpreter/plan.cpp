@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpreter/arena.h"
+#include "interpreter/fusion.h"
 #include "support/checked.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -32,10 +33,9 @@ Plan::Plan(const Program& program, std::span<const Tensor> inputs, StateSlots& s
   for (const Node* node : program.nodes) at_node(*node, [&] { add_step(*node); });
   for (const Value* output : program.outputs) outputs_.push_back(&slot_to_read(*output, false));
 
+  fuse();
   lay_out_arena();
-  for (Entry& entry : entries_) {
-    if (entry.in_arena) at_node(*entry.step.call.node, [&] { entry.step.prepare(); });
-  }
+  prepare_steps();
 }
 
 Slot& Plan::slot_to_read(const Value& value, bool is_updated) {
@@ -99,28 +99,50 @@ void Plan::add_step(const Node& node) {
   for (const Value* result : node.results()) add_watches(*result, entry.watches);
 }
 
+void Plan::fuse() {
+  ReaderCounts readers;
+  std::vector<Step*> candidates;
+  for (const Slot* output : outputs_) ++readers[output];
+  for (Entry& entry : entries_) {
+    const Node& node = *entry.step.call.node;
+    for (const Slot* operand : entry.step.call.operands) ++readers[operand];
+    for (const Watch& watch : entry.watches) ++readers[watch.slot];
+    if (entry.in_arena && entry.observers.empty() && !has_effects(node)) candidates.push_back(&entry.step);
+  }
+  fuse_steps(candidates, readers);
+  std::erase_if(entries_, [](const Entry& entry) {
+    return entry.step.is_absorbed || (entry.is_folded && entry.observers.empty() && entry.watches.empty());
+  });
+}
+
+void Plan::prepare_steps() {
+  for (Entry& entry : entries_) {
+    if (entry.in_arena) at_node(*entry.step.call.node, [&] { entry.step.prepare(); });
+  }
+}
+
 void Plan::lay_out_arena() {
   std::unordered_map<const Slot*, const Entry*> last_reader;
   for (const Entry& entry : entries_) {
-    for (const Slot* operand : entry.step.call.operands) last_reader[operand] = &entry;
+    for (const Slot* source : entry.step.sources()) last_reader[source] = &entry;
     for (const Slot* result : entry.step.call.results) last_reader[result] = &entry;
   }
   for (const Slot* output : outputs_) last_reader[output] = nullptr;
 
   ArenaLayout layout;
-  std::unordered_map<Slot*, int64_t> offsets;
+  std::unordered_map<const Slot*, int64_t> offsets;
   for (const Entry& entry : entries_) {
     const Call& call = entry.step.call;
     for (Slot* result : entry.in_arena ? call.results : std::vector<Slot*>()) {
       at_node(*call.node, [&] { result->byte_size = result->type.byte_size(); });
       offsets[result] = layout.take(result->byte_size);
     }
-    for (const std::vector<Slot*>* slots : {&call.operands, &call.results}) {
-      for (Slot* slot : *slots) {
-        if (!offsets.contains(slot) || last_reader[slot] != &entry) continue;
-        layout.give_back(offsets[slot], slot->byte_size);
-        last_reader[slot] = nullptr;
-      }
+    std::vector<const Slot*> touched = entry.step.sources();
+    touched.insert(touched.end(), call.results.begin(), call.results.end());
+    for (const Slot* slot : touched) {
+      if (!offsets.contains(slot) || last_reader[slot] != &entry) continue;
+      layout.give_back(offsets[slot], slot->byte_size);
+      last_reader[slot] = nullptr;
     }
   }
 
@@ -131,7 +153,11 @@ void Plan::lay_out_arena() {
   arena_.resize(layout.size() + ArenaLayout::kAlignment + Slot::kSlack);
   const auto address = reinterpret_cast<uintptr_t>(arena_.data());
   uint8_t* base = arena_.data() + (round_up(address, ArenaLayout::kAlignment) - address);
-  for (const auto& [slot, offset] : offsets) slot->data = base + offset;
+  for (const Entry& entry : entries_) {
+    for (Slot* result : entry.step.call.results) {
+      if (entry.in_arena) result->data = base + offsets[result];
+    }
+  }
 }
 
 bool Plan::fits(std::span<const Tensor> inputs) const {

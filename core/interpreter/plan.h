@@ -49,6 +49,8 @@ class Plan {
   Slot& slot_to_write(const Value& value);
   void add_watches(const Value& value, std::vector<Watch>& watches);
   void add_step(const Node& node);
+  void fuse();
+  void prepare_steps();
   void lay_out_arena();
   static void run_entry(Entry& entry);
 

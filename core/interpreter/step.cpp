@@ -44,8 +44,14 @@ bool Step::reads_computed_parameter() const {
   return false;
 }
 
+std::vector<const Slot*> Step::sources() const {
+  std::vector<const Slot*> slots(call.operands.begin(), call.operands.end());
+  if (fusion) slots.push_back(fusion->addend);
+  return slots;
+}
+
 void Step::prepare() {
-  run_ = prepare_kernel(call);
+  run_ = fusion ? prepare_layer(call, *fusion) : prepare_kernel(call);
   prepared_for_good_ = true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/operator.h"
+#include "ops/layers.h"
 
 namespace circlet {
 
@@ -10,6 +11,11 @@ class Step {
   explicit Step(Call call) : call(std::move(call)), definition_(&definition_of(*this->call.node)) {}
 
   Call call;
+  std::optional<Fusion> fusion;  // Set if the step is a layer that does the work of its neighbours too.
+  bool is_absorbed = false;      // Another step does its work.
+
+  // The operands, some of which may be null, and whatever else the kernel reads.
+  std::vector<const Slot*> sources() const;
 
   // Gives the results the shapes that can be known now. They stay dynamic where those of operands are.
   void infer();

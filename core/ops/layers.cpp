@@ -2,6 +2,7 @@
 #include "ops/layers.h"
 
 #include "ir/operator.h"
+#include "kernels/winograd.h"
 #include "ops/activation.h"
 #include "ops/layer_weights.h"
 #include "support/checked.h"
@@ -39,8 +40,11 @@ std::unique_ptr<kernels::Layer> pack(const Call& call, const LayerGeometry& laye
     }
   }
   const kernels::Filter filter{matrix, layer.window.y.kernel, layer.window.x.kernel, layer.groups};
-  return layer.is_transposed ? kernels::make_transposed_convolution(filter, std::move(arithmetic))
-                             : kernels::make_convolution(filter, std::move(arithmetic));
+  if (layer.is_transposed) return kernels::make_transposed_convolution(filter, std::move(arithmetic));
+  const auto* bias = std::get_if<std::span<const float>>(&arithmetic);
+  if (bias && kernels::suits_winograd(filter, layer.window))
+    return kernels::make_winograd_convolution(filter, *bias);
+  return kernels::make_convolution(filter, std::move(arithmetic));
 }
 
 bool runs_on_floats(const Call& call) {
@@ -88,7 +92,7 @@ const Operator kLayers[] = {
 }  // namespace
 
 Run prepare_layer(const Call& call, const Fusion& fusion) {
-  const LayerGeometry geometry = layer_geometry(call);
+  const LayerGeometry geometry = fusion.geometry ? *fusion.geometry : layer_geometry(call);
   const Slot &input = call.operand("input"), &weights = call.operand(1), &result = call.result();
   const Slot* bias = call.optional("bias");
   std::shared_ptr<const kernels::Layer> packed;

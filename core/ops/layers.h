@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ops/layer_geometry.h"
 
 namespace circlet {
@@ -8,6 +10,7 @@ namespace circlet {
 struct Fusion {
   const Slot* addend = nullptr;  // Added before the clamp; float, and of the result's shape.
   kernels::Clamp clamp;
+  std::optional<LayerGeometry> geometry;  // Replaces the layer's own, to take in a padding of its input.
 };
 
 // Prepares a call for which `is_layer` holds, leaving out its own fused activation. It runs on floats if

@@ -5,6 +5,7 @@
 #include "checks.h"
 #include "kernels/layer.h"
 #include "kernels/pool.h"
+#include "kernels/winograd.h"
 
 namespace circlet::kernels {
 namespace {
@@ -80,6 +81,9 @@ struct LayerCase {
 
   std::unique_ptr<Layer> layer(const std::vector<float>& weights, Arithmetic arithmetic) const {
     const Filter filter{{weights.data(), outputs(), depth()}, window.y.kernel, window.x.kernel, groups};
+    const auto* bias = std::get_if<std::span<const float>>(&arithmetic);
+    if (bias && kind == Kind::kSquare && suits_winograd(filter, window))
+      return make_winograd_convolution(filter, *bias);
     return (kind == Kind::kTransposed ? make_transposed_convolution : make_convolution)(filter, arithmetic);
   }
 

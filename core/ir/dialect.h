@@ -5,7 +5,7 @@
 #include <string>
 
 #include "ir/options.h"
-#include "schema/enums_generated.h"
+#include "schema/enums.h"
 
 namespace reflection {
 struct Schema;

@@ -5,7 +5,7 @@
 #include <string>
 #include <type_traits>
 
-#include "schema/enums_generated.h"
+#include "schema/enums.h"
 #include "support/error.h"
 
 namespace circlet {

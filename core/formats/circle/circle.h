@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/module.h"
+#include "schema/enums.h"
 #include "schema/model_generated.h"
 
 // Circle and TFLite, which share one container.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/dialect.h"
+#include "schema/enums.h"
 #include "schema/model_generated.h"
 
 // Operator options to and from FlatBuffers, by reflection.

@@ -20,6 +20,9 @@ class ExecutionObserver {
   virtual void before_operator(const Call& /*call*/) {}
   // The operands and the results are readable.
   virtual void after_operator(const Call& /*call*/) {}
+
+  // For profiles: after each step of the plan, wanted or not. A step may do the work of several operators.
+  virtual void step_finished(const Call& /*call*/) {}
 };
 
 }  // namespace circlet

@@ -171,7 +171,10 @@ void Plan::run(std::span<const Tensor> inputs) {
   }
   for (auto& [value, slot] : state_) slot.has_data = true;
   for (const Watch& watch : input_watches_) watch.observer->tensor_written(*watch.value, *watch.slot);
-  for (Entry& entry : entries_) run_entry(entry);
+  for (Entry& entry : entries_) {
+    run_entry(entry);
+    for (ExecutionObserver* observer : program_.observers) observer->step_finished(entry.step.call);
+  }
 }
 
 void Plan::run_entry(Entry& entry) {

@@ -4,3 +4,4 @@ channels: [conda-forge]
 dependencies:
   - binaryen=121
   - clang-tools=22
+  - clangxx=22 # clang-tidy reads only headers that its own version has precompiled.

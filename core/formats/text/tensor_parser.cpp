@@ -121,7 +121,7 @@ void TensorParser::attribute(const std::string& key, WrittenType& written, Spars
     scanner_.items_until(']', [&] { list.push_back(item()); });
   };
   const auto domain = [&] {
-    const auto* found = std::ranges::find(kDomainNames, lower_case(scanner_.name("a domain")));
+    const auto found = std::ranges::find(kDomainNames, lower_case(scanner_.name("a domain")));
     require(found != kDomainNames.end(), "the domains are {}", join(kDomainNames));
     return static_cast<Domain>(found - kDomainNames.begin());
   };

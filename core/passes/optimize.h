@@ -21,7 +21,7 @@ struct Optimized {
 // Operators that no rule touches keep their ids, and tensors that keep their values keep their names.
 Optimized optimize(Module module, const OptimizeSettings& settings);
 
-// Applies these rules and nothing else, unchecked, until none fires. Their stages are disregarded.
+// Applies these rules and nothing else, unchecked, until none fires. Their phases are disregarded.
 void apply_rules(Module& module, const std::vector<Rule>& rules);
 // The same, with the rules of the named passes: apply_passes(module, {"fold_dequantize", "fold_densify"}).
 void apply_passes(Module& module, const std::vector<std::string_view>& names);

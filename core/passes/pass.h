@@ -7,10 +7,17 @@
 
 namespace circlet {
 
-class Rewriter;
-
 // The flags that are on, each with its value if it takes one.
 using Flags = std::map<std::string, std::string, std::less<>>;
+
+// What a pass works with if it needs to see more than a pattern.
+struct Transformation {
+  Module& module;
+  const Flags& flags;
+  // Offers each operator to a rule once, in order of execution, with all the rewriter's guards and checks.
+  std::function<void(Graph&, const Rule&)> sweep;
+  int edits = 0;  // Made in other ways than by `sweep`.
+};
 
 // One flag of the optimiser: a name for some rules, or for a step over the whole model.
 // Defining one at namespace scope enrols it.
@@ -19,14 +26,13 @@ struct Pass {
 
   std::string_view name;
   std::string_view summary;
-  int level = 0;                        // The lowest -O that has it; 0 if none does.
+  int level = 0;  // The lowest -O that has it; 0 if none does.
+  std::vector<Rule> rules;
   Changes changes = Changes::kNothing;  // On purpose. The rules of a pass that changes results go unchecked.
   std::string_view argument;            // What its value is called in help, if it takes one.
 
-  std::vector<Rule> rules;
-  // Runs once, after the rules of `stage`. Returns how many edits it made other than through the rewriter.
-  int (*transform)(Module&, const Flags&, Rewriter&) = nullptr;
-  Stage stage = Stage::kFinish;
+  void (*transform)(Transformation&, Graph&) = nullptr;  // Called for each graph.
+  Phase phase = Phase::kFinish;  // Of `transform`, which follows the rules of that phase.
 
   struct Enrolment {
     explicit Enrolment(const Pass* pass);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -38,9 +39,9 @@ class Match {
 //
 //   x            any tensor; a name that comes twice is the same tensor twice
 //   #c           a constant
-//   0.5          a constant of one element that is this number, to five digits
+//   0.5          a constant of one element that is this number; to five digits unless a multiple of 1/2
 //   MEAN(x)      an operator and its first operands; also custom.Erf(x), canonical.ReLU(x) and ANY(x)
-//   + - * /      ADD, SUB, MUL and DIV; + and * match either way round
+//   + - * /      ADD, SUB, MUL and DIV; operators that commute match either way round
 //   label:term   names an operator's result
 //   a | b        the first that matches
 class Pattern {

@@ -26,14 +26,15 @@ inline Rewrite decline(std::string_view reason) {
 }
 
 // When rules run. Those of kRecognise, kSimplify and kMove stay active through the later of these three.
-enum class Stage : uint8_t {
+enum class Phase : uint8_t {
   kInterface,
   kRecognise,  // Folding, and patterns of many operators, before other rules take those apart.
   kLayout,
   kSimplify,
-  kMove,    // What pays only if nothing simpler applies.
-  kFinish,  // What other rules would undo or could not read.
-  kStore,
+  kMove,      // What pays only if nothing simpler applies.
+  kFinish,    // What other rules would undo or could not read.
+  kStore,     // How constants are stored, and the order of operators.
+  kDescribe,  // Metadata about the finished model.
 };
 
 // The tensors that a rule is right for.
@@ -54,7 +55,7 @@ struct Rule {
   std::string_view name;  // A literal.
   std::string pattern;
   std::function<Rewrite(const Match&, Builder&)> rewrite;
-  Stage stage = Stage::kSimplify;
+  Phase phase = Phase::kSimplify;
   Tensors tensors = Tensors::kFloat;
 
   // Ways to opt out of a guard. The lists hold labels of the pattern.

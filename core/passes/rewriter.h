@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "passes/pass.h"
+#include "passes/proposal.h"
+#include "passes/report.h"
+
+namespace circlet {
+
+// A rule that is switched on.
+struct ActiveRule {
+  explicit ActiveRule(const Rule& rule, const Pass* pass = nullptr)
+      : rule(rule), pass(pass), pattern(rule.pattern) {}
+
+  std::string_view pass_name() const { return pass ? pass->name : ""; }
+
+  const Rule& rule;
+  const Pass* pass;
+  Pattern pattern;
+};
+
+// What the rewriters of a model's graphs are asked for, and what they find.
+struct RewriteLog {
+  bool verify = false;
+  bool explain = false;
+  std::vector<OptimizationReport::Fired> fired;
+  int64_t edits = 0;
+  int64_t checked = 0;
+  std::map<std::string_view, int64_t>
+      unchecked;  // By rule: rewrites that should keep results, but could not run.
+
+  void count(std::string_view rule, std::string_view pass, int times = 1);
+};
+
+// Applies rules to one graph. All mutation is here and in Proposal, so that rules only read and build.
+// Each operator is visited once a round, and again when a neighbour changes, so time is linear in the graph.
+class Rewriter {
+ public:
+  Rewriter(Graph& graph, RewriteLog& log) : graph_(graph), log_(log) {}
+
+  // Until none fires. Of several that fit an operator, the first does. Fails if some undo each other.
+  void run(const std::vector<const ActiveRule*>& rules);
+  // Offers each operator once, and not what replaces it.
+  void sweep(const ActiveRule& rule);
+  // Infers all shapes again. Also to call after editing the graph by hand.
+  void infer_shapes();
+
+  // For the operators that are left.
+  std::vector<OptimizationReport::Declined> declined() const;
+
+ private:
+  struct NodeState {
+    Node* node = nullptr;  // Null once erased.
+    int generation = 0;    // How many rewrites in a row led to it.
+    bool is_queued = false;
+    bool is_inferred = false;
+    bool is_faulty = false;  // Its operands do not fit, so no rule may trust them.
+  };
+
+  NodeState& state_of(Node& node);
+  void enqueue(Node& node);
+  void enqueue_all();
+  Node* dequeue();
+  void infer(Node& node);
+  bool apply(const ActiveRule& active, Node& root);
+  std::string try_match(const ActiveRule& active, Node& root, const Match& match);
+  void check(const ActiveRule& active, const Match& match, const Proposal& proposal);
+  void erase_unread(Node& first);
+
+  Graph& graph_;
+  RewriteLog& log_;
+  std::vector<NodeState> states_;  // By id.
+  std::vector<int> worklist_;      // A stack, so that what precedes an operator is settled before it.
+  std::deque<std::string_view> latest_rules_;
+  std::unordered_map<int, std::vector<OptimizationReport::Declined>> declined_;
+};
+
+}  // namespace circlet

@@ -1,0 +1,125 @@
+// Operators that keep all elements in their order become a Reshape, or nothing.
+#include <algorithm>
+
+#include "ir/inference.h"
+#include "passes/operands.h"
+#include "passes/pass.h"
+
+namespace circlet {
+namespace {
+
+Rewrite as_reshape(const Match& m, Builder& build) { return reshaped(build, m["x"], m.shape()); }
+
+Rewrite single_as_reshape(const Match& m, Builder& build) {
+  return m.root().operands().size() == 1 ? as_reshape(m, build) : decline("it packs several tensors");
+}
+
+Rewrite transpose_as_reshape(const Match& m, Builder& build) {
+  Axes moved = permutation_of(m.root());
+  std::erase_if(moved, [&](int axis) { return m["x"]->shape()[axis] == 1; });
+  return std::ranges::is_sorted(moved) ? as_reshape(m, build) : decline("it reorders axes longer than 1");
+}
+
+// Asks the operator's own shape rule, with each dynamic size as large as can be.
+bool takes_everything(const Match& m) {
+  const auto is_backwards = [](int64_t stride) { return stride < 0; };
+  if (m["strides"] && std::ranges::any_of(m["strides"]->constant().integers(), is_backwards)) return false;
+  const DeclaredCall declared(m.root());
+  Shape& input = declared.call.operand(0).type.shape;
+  std::ranges::replace(input, kDynamic, INT32_MAX);
+  return long_axes(infer_shapes(declared.call)->front()) == long_axes(input) &&
+         !std::ranges::contains(input, 0);
+}
+
+Rewrite slice_as_reshape(const Match& m, Builder& build) {
+  return takes_everything(m) ? as_reshape(m, build) : decline("it leaves out or reverses elements");
+}
+
+Rewrite drop_slice(const Match& m, Builder& /*build*/) {
+  return takes_everything(m) ? m["x"] : decline("it leaves out or reverses elements");
+}
+
+Rewrite drop_reshape(const Match& m, Builder& /*build*/) {
+  const bool same = m["x"]->shape() == m.shape() && std::ranges::count(m.shape(), kDynamic) <= 1;
+  return same ? m["x"] : decline("it changes the shape");
+}
+
+// Whether `top` is computed, by a few elementwise operators that nothing else reads, from tensors that were
+// reshaped from `shape`.
+bool is_between_reshapes(const Value& top, const Shape& shape) {
+  constexpr size_t kMostOperators = 64;
+  constexpr std::array kElementwise{Code::ADD, Code::MUL, Code::TANH, Code::LOGISTIC, Code::RELU};
+  std::vector<const Value*> tree{&top};
+  for (size_t i = 0; i < tree.size(); ++i) {
+    const Value& value = *tree[i];
+    const Node* node = value.producer();
+    if (!node || i == kMostOperators || value.shape() != top.shape()) return false;
+    if (node->code() == Code::RESHAPE && node->operand(0)->shape() == shape) continue;
+    if (!std::ranges::contains(kElementwise, node->code()) || value.uses().size() > 1 || value.is_output())
+      return false;
+    tree.insert(tree.end(), node->operands().begin(), node->operands().end());
+  }
+  return true;
+}
+
+// Reshape(op(a, b))  =>  op(Reshape(a), Reshape(b)), on its way up to the Reshapes that it undoes.
+Rewrite lift_reshape(const Match& m, Builder& build) {
+  if (m.shape().count() <= 0 || m.shape().rank() > std::max(4, m["op"]->shape().rank()) ||
+      !is_between_reshapes(*m["op"], m.shape()))
+    return decline("it does not undo Reshapes on all the operands before it");
+  std::vector<Value*> operands = m.node("op").operands();
+  for (Value*& operand : operands) operand = build.reshape(operand, m.shape());
+  return build.add(m.node("op"), operands);
+}
+
+Rule moving(std::string_view name, const char* pattern, Rewrite (*rewrite)(const Match&, Builder&)) {
+  return {name, pattern, rewrite, Phase::kSimplify, Tensors::kOneGrid, /*may_be_shared=*/{"inner"}};
+}
+
+constexpr const char* kStridedSlice = "STRIDED_SLICE(x, #begin, #end, #strides)";
+
+const Pass kPasses[]{
+    {"substitute_expand_dims_to_reshape",
+     "Turns ExpandDims into Reshape.",
+     1,
+     {moving("as_reshape", "EXPAND_DIMS(x, #axis)", as_reshape)}},
+    {"substitute_squeeze_to_reshape",
+     "Turns Squeeze into Reshape.",
+     1,
+     {moving("as_reshape", "SQUEEZE(x)", as_reshape)}},
+    {"substitute_pack_to_reshape",
+     "Turns a Pack of one tensor into Reshape.",
+     1,
+     {moving("as_reshape", "PACK(x)", single_as_reshape)}},
+    {"substitute_transpose_to_reshape",
+     "Turns a Transpose that moves only axes of size 1 into Reshape.",
+     1,
+     {moving("as_reshape", "TRANSPOSE(x, #perm)", transpose_as_reshape)}},
+    {"substitute_strided_slice_to_reshape",
+     "Turns a StridedSlice that only drops or adds axes of size 1 into Reshape.",
+     1,
+     {moving("as_reshape", kStridedSlice, slice_as_reshape)}},
+    {"remove_unnecessary_slice",
+     "Removes a Slice of the whole tensor.",
+     1,
+     {moving("drop_slice", "SLICE(x, #begin, #size)", drop_slice)}},
+    {"remove_unnecessary_strided_slice",
+     "Removes a StridedSlice of the whole tensor.",
+     1,
+     {moving("drop_slice", kStridedSlice, drop_slice)}},
+    {"remove_redundant_reshape",
+     "Merges two Reshapes in a row.",
+     1,
+     {moving("merge_reshapes", "RESHAPE(inner:RESHAPE(x))", as_reshape)}},
+    {"remove_unnecessary_reshape",
+     "Removes a Reshape to the same shape, and Reshapes that undo each other around elementwise operators.",
+     1,
+     {moving("drop_reshape", "RESHAPE(x) | RESHAPE(inner:RESHAPE(x))", drop_reshape),
+      {.name = "lift_reshape",
+       .pattern = "RESHAPE(op:(a + b | a * b | TANH(a) | LOGISTIC(a) | RELU(a)))",
+       .rewrite = lift_reshape,
+       .may_be_activated = {"op"}}}},
+};
+
+}  // namespace
+}  // namespace circlet

@@ -4,6 +4,7 @@
 
 #include "formats/circle/circle.h"
 #include "formats/file_kind.h"
+#include "formats/onnx/onnx.h"
 #include "formats/text.h"
 
 namespace circlet {
@@ -20,7 +21,7 @@ Format detect_format(const Bytes& file) {
 
 Module read_model(const Bytes& file) {
   const Format format = detect_format(file);
-  require(format != Format::kOnnx, "this is an ONNX model, which has to be imported");
+  if (format == Format::kOnnx) return import_onnx(file);
   return format == Format::kText ? parse_text(file.text()) : read_circle(file);
 }
 

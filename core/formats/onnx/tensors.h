@@ -1,0 +1,33 @@
+// The element types and the constants of an ONNX file.
+#pragma once
+
+#include "formats/onnx/onnx.h"
+#include "formats/onnx/proto.h"
+
+namespace circlet::onnx {
+
+// Fails, naming the type, if Circlet has nothing like it.
+Element element_for(int64_t data_type);
+
+// What a type is computed in: float32 for all floats.
+inline Element working_element(Element element) { return is_float(element) ? Element::FLOAT32 : element; }
+
+class TensorReader {
+ public:
+  TensorReader(const Bytes& file, const OnnxSettings& settings) : file_(file), settings_(settings) {}
+
+  // Shares the bytes of its file where they are aligned.
+  Tensor read(const TensorProto& proto);
+  // Of the model and of the external files that have been read.
+  int64_t file_bytes() const { return external_bytes_ + file_.size(); }
+
+ private:
+  Bytes external_bytes(const TensorProto& proto, size_t size);
+
+  const Bytes& file_;
+  const OnnxSettings& settings_;
+  std::map<std::string, Bytes> external_files_;
+  int64_t external_bytes_ = 0;
+};
+
+}  // namespace circlet::onnx

@@ -48,3 +48,10 @@ export interface Comparison {
   /** With `report`: one self-contained HTML page. */
   report?: string;
 }
+
+export interface CompareSettings {
+  /** Measure each layer as well as the outputs. Default: true. */
+  layers?: boolean;
+  /** Also write the HTML report. */
+  report?: boolean;
+}

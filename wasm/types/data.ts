@@ -17,7 +17,7 @@ export type DataSource =
 export interface PictureOptions {
   /** The range that the model expects. A float model needs this, or `mean` and `std`, or metadata. */
   pixels?: "0..255" | "0..1" | "-1..1" | "imagenet";
-  /** value = (pixel − mean) / std. One number, or one for each channel. */
+  /** value = (pixel − mean) / std, with one number or one a channel. Pixels are 0..1 if `std` is below 1. */
   mean?: number[];
   std?: number[];
   /** Default: "stretch". */
@@ -28,7 +28,7 @@ export interface PictureOptions {
 
 export interface DataOptions extends PictureOptions {
   data: DataSource;
-  /** Use only the first samples. */
+  /** Use only this many samples, spread evenly over the data. */
   limit?: number;
 }
 
@@ -39,6 +39,8 @@ export interface DataSummary {
   pictures: boolean;
   /** The names of the class folders, in label order. */
   classes: string[];
+  /** About files that were left out. */
+  warnings: string[];
 }
 
 export interface SamplePreview {

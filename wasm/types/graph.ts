@@ -2,6 +2,9 @@ import type { TensorInfo } from "./tensors.ts";
 
 export type Format = "circle" | "tflite" | "cir";
 
+/** Takes the piece at `offset` of a file of `size` bytes. It may return a promise. */
+export type PieceWriter = (piece: Uint8Array, offset: number, size: number) => unknown;
+
 export interface Summary {
   /** What the model was read from. */
   format: Format | "onnx";
@@ -32,7 +35,7 @@ export interface Graph {
 }
 
 export interface GraphNode {
-  /** Unique in the model. An operator that a transformation leaves alone keeps its id. */
+  /** Unique in its graph. An operator that a transformation leaves alone keeps its id. */
   id: number;
   /** Such as "CONV_2D", or the name of a custom operator. */
   operator: string;

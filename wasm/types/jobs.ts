@@ -9,6 +9,8 @@ export interface Progress {
 export interface JobOptions {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
+  /** Hears of files in the data that were left out. */
+  onWarning?: (warning: string) => void;
   /** How many threads share the samples. By default the cores, when the work repays it. */
   jobs?: number;
 }

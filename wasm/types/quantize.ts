@@ -14,7 +14,7 @@ export interface QuantizationConfig {
   }[];
 }
 
-export interface QuantizeSettings {
+export interface QuantizeSettings extends ConversionSettings {
   /** Of activations. Default: "uint8", or "int8" for a TFLite runtime. */
   dtype?: "uint8" | "int8" | "int16";
   /** Default: "channel". */
@@ -47,6 +47,29 @@ export interface QuantizeSettings {
   splitOutputs?: boolean;
   /** Calibrate on this many samples of noise. Good for measuring size and speed only. */
   noise?: number;
+  /** Start from ONE's defaults: per layer, percentiles 1 and 99, and a quantized interface. */
+  oneDefaults?: boolean;
+  /** Activations keep their calibrated range. */
+  saveMinMax?: boolean;
+}
+
+/** Edits that replace quantization, under ONE's names. None needs data. */
+export interface ConversionSettings {
+  /** A float model that rounds like the quantized one. */
+  fakeQuantize?: boolean;
+  /** From int8 to uint8. */
+  requantize?: boolean;
+  /** Turn pairs of Quantize and Dequantize into the integer model that they describe. */
+  absorbQuantizePairs?: boolean;
+  /** Give each `tensorName` its `scale` and `zeroPoint`. */
+  forceQuantparam?: boolean;
+  tensorName?: string[];
+  scale?: number[];
+  zeroPoint?: number[];
+  /** Give each `dstTensorName` the scale and zero point of its `srcTensorName`. */
+  copyQuantparam?: boolean;
+  srcTensorName?: string[];
+  dstTensorName?: string[];
 }
 
 export interface QuantizationReport {
@@ -58,5 +81,12 @@ export interface QuantizationReport {
   /** What GPTQ gained over plain rounding. */
   gains: { tensor: string; decibels: number }[];
   /** Against the float model, at the outputs. Absent when there were no samples. */
-  error?: Comparison & { on: "test" | "calibration" };
+  error?: Comparison & { on: "test" | "calibration" | "noise" };
+}
+
+export interface CalibrateSettings {
+  /** Also record each weighted layer's Hessian, for GPTQ. */
+  hessian?: boolean;
+  /** Use one of `count` equal runs of the samples. `index` counts from 1. */
+  shard?: { index: number; count: number };
 }

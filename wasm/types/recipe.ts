@@ -7,6 +7,8 @@ export interface OpenSettings {
   channelsLast?: boolean;
   /** ONNX: values for symbolic dimensions. */
   dimensions?: Record<string, number>;
+  /** ONNX: an unknown first dimension of an input becomes 1. */
+  singleBatch?: boolean;
   /** ONNX: stop at the canonical dialect, to be lowered by passes. */
   canonical?: boolean;
 }

@@ -1,0 +1,68 @@
+// Takes a model through a recipe's steps. The commands that write a model are all short recipes.
+import { statSync } from "node:fs";
+import type { Model, Recipe, Step } from "../index.ts";
+import { blaming, formatOf, jsonOutput, modelOutput, openModel } from "./models.ts";
+import { expectWritable, type Output, writeOutputs } from "./outputs.ts";
+import { printOptimization, printQuantization } from "./reports.ts";
+import { print, printJson, quantity, withProgress } from "./terminal.ts";
+
+export interface Job extends Omit<Recipe, "version"> {
+  statistics?: string[];
+  jobs?: number;
+}
+
+/** What is quantized for a TFLite file must be what its runtimes take. */
+export function fittedToOutput(step: Step, output: string): Step {
+  return step.step === "quantize" && formatOf(output) === "tflite" ? { runtime: "litert", ...step } : step;
+}
+
+/** Gives the model as it came and after each step. */
+export async function applySteps(model: Model, job: Job): Promise<Model[]> {
+  const { data, testData, statistics, jobs } = job;
+  const stages = [model];
+  for (const step of job.steps) {
+    const apply = () =>
+      withProgress((progress) =>
+        stages[stages.length - 1].apply(fittedToOutput(step, job.output), {
+          data,
+          testData,
+          statistics,
+          jobs,
+          ...progress,
+        }),
+      );
+    stages.push(await blaming([job.model, data, testData, ...(statistics ?? [])], apply));
+  }
+  return stages;
+}
+
+export function printStages(stages: Model[]) {
+  for (const { optimization, quantization } of stages.slice(1)) {
+    if (optimization) printOptimization(optimization);
+    if (quantization) printQuantization(quantization);
+  }
+}
+
+export async function runJob(
+  job: Job,
+  extras: { json?: boolean; saveConfig?: string; also?: Output[] } = {},
+) {
+  const { json, saveConfig, also = [] } = extras;
+  for (const path of [job.output, ...also.map((output) => output.path), saveConfig ?? []].flat())
+    await expectWritable(path);
+  const stages = await applySteps(await openModel(job.model, job.open), job);
+  const result = stages[stages.length - 1];
+  const { quantization } = result;
+
+  const configPath = saveConfig ?? job.output.replace(/\.\w+$/, ".qconf.json");
+  const config = quantization?.config ? [jsonOutput(configPath, quantization.config)] : [];
+  const bytesBefore = statSync(job.model).size;
+  const [bytes] = await writeOutputs([modelOutput(job.output, result), ...config, ...also]);
+
+  const optimization = stages.findLast((stage) => stage.optimization)?.optimization;
+  if (json) return printJson({ bytesBefore, bytes, optimization, quantization });
+  if (job.steps.length === 0) return;
+  printStages(stages);
+  if (config.length > 0) print(`Saved the layers' types as ${configPath}`);
+  print(`Size: ${quantity(bytesBefore, "B")} → ${quantity(bytes, "B")} (${job.output})`);
+}

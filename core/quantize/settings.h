@@ -32,6 +32,8 @@ struct RangeSettings {
   std::optional<double> max_percentile;  // 99 of samples, or 99.999 of elements.
   int moving_average_batch = 16;
   double moving_average_constant = 0.1;
+  // Spends no codes on values that the readers cannot tell apart, such as those below 0 before a Relu.
+  bool trim = false;  // Automatic ranges always do.
 };
 
 // One entry of a qconf file. A layer is named by its output tensor.
@@ -70,6 +72,7 @@ struct QuantizeSettings {
   std::optional<double> target_sqnr;   // In dB.
   std::optional<int64_t> size_budget;  // In bytes of weights.
 
+  bool is_for_tflite() const;
   // The default types, with the defaults above applied. FLOAT32 activations for `weights_only`.
   Element activation_type() const;
   Element weight_type() const;

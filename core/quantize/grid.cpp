@@ -1,0 +1,97 @@
+#include "quantize/grid.h"
+
+#include <cmath>
+
+#include "kernels/codes.h"
+#include "kernels/reductions.h"
+
+namespace circlet {
+namespace {
+
+// Any scale suits a tensor of zeros, and these are ONE's. Others have only to keep products of scales normal.
+double usable_scale(double scale, Element element) {
+  if (scale == 0) return element == Element::INT16 ? 1e-8 : 1e-5;
+  return std::max(scale, 1e-15);
+}
+
+int64_t zero_point_for(Range range, double scale, Element element) {
+  const auto [lowest, highest] = code_range(element);
+  return std::min<int64_t>(lowest + std::llround(-range.with_zero().min / scale), highest);
+}
+
+std::optional<kernels::CodeType> vector_code_type(Element element) {
+  if (element == Element::UINT8) return kernels::CodeType::kUint8;
+  if (element == Element::INT8) return kernels::CodeType::kInt8;
+  if (element == Element::INT16) return kernels::CodeType::kInt16;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Range Range::of(std::span<const float> values) {
+  const auto [min, max] = kernels::extremes(values);
+  return {min, max};
+}
+
+Range Range::of(const Tensor& tensor) { return of(as_floats(tensor).values<float>()); }
+
+Grid asymmetric_grid(Range range, Element element) {
+  const auto [lowest, highest] = code_range(element);
+  const double width = double{range.with_zero().max} - range.with_zero().min;
+  const double scale = usable_scale(width / static_cast<double>(highest - lowest), element);
+  return {static_cast<float>(scale), zero_point_for(range, scale, element)};
+}
+
+Grid symmetric_grid(Range range, Element element) {
+  return {
+      static_cast<float>(usable_scale(range.peak() / static_cast<double>(code_range(element).max), element))};
+}
+
+Grid activation_grid(Range range, Element element) {
+  return element == Element::INT16 ? symmetric_grid(range, element) : asymmetric_grid(range, element);
+}
+
+Grid weight_grid(Range range, Element element) {
+  return code_range(element).min < 0 ? symmetric_grid(range, element) : asymmetric_grid(range, element);
+}
+
+Grid whole_number_grid(Range range, Element element, float least_scale) {
+  const float needed = std::max(activation_grid(range, element).scale, least_scale);
+  const float scale = needed > 1 ? std::ceil(needed) : std::exp2(std::ceil(std::log2(needed)));
+  return {scale, element == Element::INT16 ? 0 : zero_point_for(range, scale, element)};
+}
+
+Type quantized_type(Shape shape, Element element, std::span<const Grid> grids, int axis) {
+  Type type{element, std::move(shape)};
+  type.quantization.axis = axis;
+  for (const auto [scale, zero_point] : grids) {
+    type.quantization.scale.push_back(scale);
+    type.quantization.zero_point.push_back(zero_point);
+  }
+  return type;
+}
+
+Tensor as_floats(const Tensor& tensor) {
+  if (tensor.type.element == Element::FLOAT32 && !tensor.type.sparsity)
+    return {{Element::FLOAT32, tensor.shape()}, tensor.data};
+  return Tensor::of(tensor.shape(), tensor.reals());
+}
+
+Tensor round_to(Type type, std::span<const float> reals) {
+  const Quantization& grids = type.quantization;
+  const std::optional<kernels::CodeType> code_type = vector_code_type(type.element);
+  if (!code_type || grids.scale.empty() || (grids.is_per_channel() && grids.axis != 0))
+    return Tensor::from_reals(std::move(type), reals);
+
+  std::vector<uint8_t> codes(type.byte_size());
+  const size_t run = reals.size() / grids.scale.size();
+  for (size_t channel = 0; channel < grids.scale.size(); ++channel) {
+    const kernels::Encoding encoding{*code_type, grids.scale[channel],
+                                     static_cast<int>(grids.zero_point_at(channel))};
+    kernels::quantize(reals.data() + channel * run, run, encoding,
+                      codes.data() + channel * run * encoding.bytes());
+  }
+  return {std::move(type), Bytes(std::move(codes))};
+}
+
+}  // namespace circlet

@@ -1,0 +1,69 @@
+#include "quantize/job.h"
+
+#include "ir/summary.h"
+#include "quantize/concatenations.h"
+#include "quantize/precisions.h"
+#include "quantize/runtimes.h"
+
+namespace circlet {
+namespace {
+
+void check_ranges(const RangeSettings& ranges) {
+  for (const std::optional<double> percentile : {ranges.min_percentile, ranges.max_percentile}) {
+    require(!percentile || (*percentile >= 0 && *percentile <= 100),
+            "a percentile must be from 0 to 100, not {}", percentile.value_or(0));
+  }
+  require(ranges.moving_average_batch >= 1, "the moving average's batch must be at least 1, not {}",
+          ranges.moving_average_batch);
+  require(ranges.moving_average_constant >= 0 && ranges.moving_average_constant <= 1,
+          "the moving average's constant must be from 0 to 1, not {}", ranges.moving_average_constant);
+}
+
+}  // namespace
+
+void QuantizationJob::check(const Module& module, const QuantizeSettings& settings) {
+  check_ranges(settings.ranges);
+  const Requests requests(module, settings);
+  input_types(module, settings);
+  output_types(module, settings);
+}
+
+int QuantizationJob::samples_wanted(const Module& /*module*/, const QuantizeSettings& /*settings*/,
+                                    int available) {
+  return std::min(available, 8);
+}
+
+QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeSettings settings,
+                                 std::vector<Sample> samples)
+    : draft_{std::move(module), std::move(statistics), std::move(settings), {}, std::move(samples)} {
+  check(draft_.model, draft_.settings);
+  if (!draft_.settings.weights_only || draft_.statistics.samples > 0) {
+    require(draft_.statistics.samples > 0,
+            "there are no calibration samples; give data, or quantize only the weights");
+    draft_.statistics.require_model(draft_.model);
+  }
+  for (Graph& graph : draft_.model.graphs) make_names_unique(graph);
+  if (draft_.settings.split_outputs)
+    draft_.model = split_outputs(std::move(draft_.model), draft_.settings.output_types);
+}
+
+bool QuantizationJob::step() {
+  if (!stage_ && !waiting_.empty()) {
+    stage_ = waiting_.front()(draft_);
+    waiting_.pop_front();
+    return true;
+  }
+  if (stage_) {
+    if (!stage_->step()) stage_.reset();
+    return true;
+  }
+  result_ = quantize(draft_.model, draft_.statistics, draft_.settings, draft_.weights);
+  result_.notes.insert(result_.notes.begin(), draft_.notes.begin(), draft_.notes.end());
+  return false;
+}
+
+Progress QuantizationJob::progress() const {
+  return stage_ ? stage_->progress() : Progress{"Quantizing", 0, 1};
+}
+
+}  // namespace circlet

@@ -1,0 +1,55 @@
+#include "quantize/quantizer.h"
+
+#include "ops/layer_geometry.h"
+#include "quantize/rewriting.h"
+#include "quantize/runtimes.h"
+#include "quantize/weights.h"
+
+namespace circlet {
+
+Quantized quantize(const Module& module, const Statistics& statistics, const QuantizeSettings& settings,
+                   const ChosenWeights& chosen) {
+  const Requests requests(module, settings);
+  Quantized result{module};
+  for (int index = 0; index < std::ssize(module.graphs); ++index) {
+    Graph& graph = result.module.graphs[index];
+    make_names_unique(graph);
+    // What calls a subgraph stays float, and so does the subgraph's interface.
+    const std::vector<Element> inputs =
+        index == 0 ? input_types(module, settings) : std::vector(graph.inputs().size(), Element::FLOAT32);
+    const std::vector<Element> outputs =
+        index == 0 ? output_types(module, settings) : std::vector(graph.outputs().size(), Element::FLOAT32);
+    const CalibratedGraph subject{graph, index, statistics};
+    const QuantizationPlan plan = plan_quantization(
+        subject, settings, choose_precisions(subject, requests, settings, outputs, result.notes), inputs,
+        outputs, result.notes);
+    apply_plan(graph, subject, plan, settings, chosen, result.notes);
+  }
+  result.module.finish_edit();
+  require_runnable(settings.target, result.module);
+  return result;
+}
+
+Module round_weights(const Module& module, const QuantizeSettings& settings) {
+  const Requests requests(module, settings);
+  Module result = module;
+  for (int index = 0; index < std::ssize(module.graphs); ++index) {
+    Graph& graph = result.graphs[index];
+    for (Node& node : graph.nodes()) {
+      const Precision precision = requests.of(index, node);
+      if (!is_layer(node) || precision.weights == Element::FLOAT32 ||
+          !obstacle_to(precision, node, rules_for(settings)).empty())
+        continue;
+      Value& weights = *node.operand(1);
+      if (weights.type.element != Element::FLOAT32) continue;
+      node.set_operand(
+          1, &graph.add_constant(weights.name, as_floats(round_layer(node, precision, {}, 0).codes)));
+      if (node.options.has("weights_format")) node.options.set("weights_format", 0);
+      graph.erase_if_unused(weights);
+    }
+  }
+  result.finish_edit();
+  return result;
+}
+
+}  // namespace circlet

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ir/module.h"
+#include "ir/operator.h"
+#include "quantize/grid.h"
+#include "quantize/settings.h"
+
+// What each runtime takes.
+namespace circlet {
+
+// "LiteRT"
+std::string_view name_of(Target target);
+
+// Whose operators and fixed ranges apply. Only TFLite defines int8 arithmetic, so with no runtime named,
+// int8 activations or weights follow LiteRT.
+Target rules_for(const QuantizeSettings& settings);
+inline bool is_tflite(Target target) { return target == Target::kLiteRt || target == Target::kTfliteMicro; }
+
+// Fails unless the runtime has layers of these types. Float activations mean weights only.
+void require_types(Target target, Element activations, Element weights);
+
+// Whether the runtime has a kernel for the node on codes of this type.
+bool has_kernel(Target target, const Node& node, Element element);
+
+// The grid that kernels demand of a result with this role, if they demand one.
+std::optional<Grid> fixed_grid(Target target, Role role, Element element);
+
+// Fails, naming every offender, if the runtime cannot run the quantized model.
+void require_runnable(Target target, const Module& module);
+
+}  // namespace circlet

@@ -1,0 +1,29 @@
+#include "quantize/settings.h"
+
+namespace circlet {
+
+bool QuantizeSettings::is_for_tflite() const {
+  return target == Target::kLiteRt || target == Target::kTfliteMicro;
+}
+
+Element QuantizeSettings::activation_type() const {
+  if (weights_only) return Element::FLOAT32;
+  return activations.value_or(is_for_tflite() ? Element::INT8 : Element::UINT8);
+}
+
+Element QuantizeSettings::weight_type() const {
+  if (weights_only) return weights.value_or(activations == Element::INT16 ? Element::INT16 : Element::INT8);
+  return weights.value_or(is_for_tflite() && activations == Element::INT16 ? Element::INT8
+                                                                           : activation_type());
+}
+
+QuantizeSettings one_quantize_settings(Element activations) {
+  return {.activations = activations,
+          .granularity = Granularity::kLayer,
+          .ranges = {.method = RangeMethod::kPercentile},
+          .input_types = {activations},
+          .output_types = {activations},
+          .keep_output_names = false};
+}
+
+}  // namespace circlet

@@ -45,9 +45,19 @@ std::vector<Margins> place_input(const Call& call, Moves& moves) {
   return margins;
 }
 
+// LiteRT refuses an int32 value for a float input. ONE takes its bits, and so does this.
+const Slot& padding_value(const Call& call, Moves& moves) {
+  const Slot* given = call.optional("value");
+  const Type& type = call.result().type;
+  if (!given) return moves.zeros(type);
+  if (!given->is_constant || given->element() != Element::INT32 || type.element != Element::FLOAT32)
+    return *given;
+  return moves.keep({type.with_shape(given->shape()), given->view().data});
+}
+
 Run pad(const Call& call) {
   Moves moves;
-  const View value(call.optional(2) ? call.operand(2) : moves.zeros(call.result().type), {});
+  const View value(padding_value(call, moves), {});
   for (const Margins& margins : place_input(call, moves)) {
     moves.copy(value, margins.leading()).copy(value, margins.trailing());
   }

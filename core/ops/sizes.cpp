@@ -83,6 +83,19 @@ std::vector<Shape> declared_shapes(const Call& call) {
   return shapes;
 }
 
+Element declared_element(const Call& call, int result) {
+  return result < std::ssize(call.node->results()) ? call.node->result(result).type.element
+                                                   : Element::FLOAT32;
+}
+
+void deliver(const Tensor& tensor, Slot& result) {
+  if (tensor.type.element != result.element() || !tensor.shape().agrees_with(result.shape())) {
+    fail("it gives {} where the model declares {}", to_string(tensor.type), to_string(result.type));
+  }
+  if (!result.shape().is_static() || bits_of(result.element()) == 0) return result.assign(tensor);
+  std::ranges::copy(tensor.checked().data.span(), result.data);
+}
+
 void flatten_coordinates(std::span<const int64_t> coordinates, const Shape& shape,
                          std::span<int64_t> positions) {
   auto coordinate = coordinates.begin();

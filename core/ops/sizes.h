@@ -34,6 +34,10 @@ std::vector<Shape> same_shape(const Call& call);
 std::vector<Shape> broadcast_shape(const Call& call);
 // The shapes that the model gives the results, for operators that have no better rule.
 std::vector<Shape> declared_shapes(const Call& call);
+// The same for their element types.
+Element declared_element(const Call& call, int result);
+// Makes a tensor the result. Fails if other steps were planned for another shape.
+void deliver(const Tensor& tensor, Slot& result);
 
 // Fails unless `index` is in [0, size).
 inline int64_t checked_index(int64_t index, int64_t size) {

@@ -51,10 +51,10 @@ Moves& Moves::copy(const View& from, const View& to) {
   return *this;
 }
 
-const Slot& Moves::zeros(const Type& type, Shape shape) {
+const Slot& Moves::keep(const Tensor& tensor) {
   Slot& slot = *scratch_.emplace_back(std::make_shared<Slot>());
-  slot.type = type;
-  slot.assign(Tensor::zeros(type.with_shape(std::move(shape))));
+  slot.type = tensor.type;
+  slot.assign(tensor);
   return slot;
 }
 

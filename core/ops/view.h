@@ -32,8 +32,11 @@ class Moves {
  public:
   // `from` is broadcast to the shape of `to`.
   Moves& copy(const View& from, const View& to);
-  // A slot that lives as long as the moves do, and starts as real zeros.
-  const Slot& zeros(const Type& type, Shape shape = {});
+  // A slot that lives as long as the moves do, and starts as this tensor, or as real zeros.
+  const Slot& keep(const Tensor& tensor);
+  const Slot& zeros(const Type& type, Shape shape = {}) {
+    return keep(Tensor::zeros(type.with_shape(std::move(shape))));
+  }
 
   void operator()() const;
 

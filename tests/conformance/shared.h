@@ -28,7 +28,7 @@ struct SharedModel {
   bool has_result() const { return !outputs_file.empty(); }
   // In the order of the Circle file. Quantized tensors come as bare codes.
   std::vector<Tensor> inputs() const { return read_numbered(folder + "/inputs.npz", "input"); }
-  std::vector<Tensor> outputs() const { return read_numbered(folder + "/" + outputs_file, "output"); }
+  std::vector<Tensor> outputs() const;
 };
 
 const std::vector<SharedModel>& corpus_models();

@@ -150,8 +150,12 @@ class Reader {
     graph.set_outputs(values_at(stored.outputs()));
     for (Value* value : values_) {
       // An empty tensor needs no data to be a constant; what is fed or computed is none, whatever it holds.
-      if (!value->data && !value->is_variable && value->shape().count() == 0) value->data.emplace();
-      if (value->is_input() || value->producer()) value->data.reset();
+      if (value->is_input() || value->producer()) {
+        value->data.reset();
+      } else if (!value->data && !value->is_variable) {
+        if (value->stored.shape.count() == 0) value->type.shape = std::exchange(value->stored.shape, {});
+        if (value->shape().count() == 0) value->data.emplace();
+      }
     }
     read_block_grids(stored, graph);
     make_names_unique(graph);

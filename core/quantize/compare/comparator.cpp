@@ -45,13 +45,13 @@ Comparator::Comparator(const Module& first, const Module& second, Detail detail)
   require_same_inputs(first.main(), second.main());
   size_t sums = 0;
   std::vector<const Value*> wanted_first, wanted_second;
-  for (const Match& match : match_outputs(first.main(), second.main())) {
+  for (const Counterparts& match : match_outputs(first.main(), second.main())) {
     outputs_.push_back({match, parts_of(first, *match.first), sums});
     sums += 1 + outputs_.back().parts.size();
     wanted_first.push_back(match.first);
   }
-  for (const Match& match :
-       detail == Detail::kLayers ? match_layers(first.main(), second.main()) : std::vector<Match>()) {
+  for (const Counterparts& match :
+       detail == Detail::kLayers ? match_layers(first.main(), second.main()) : std::vector<Counterparts>()) {
     layer_of_[match.first] = layers_.size();
     layers_.push_back({match, sums});
     sums += 2;
@@ -93,7 +93,7 @@ void Comparator::add(std::span<const Tensor> inputs, std::span<const int64_t> la
 }
 
 // In the units of the first model.
-std::vector<float> Comparator::second_reals(const Match& match) const {
+std::vector<float> Comparator::second_reals(const Counterparts& match) const {
   std::vector<float> reals = (*second_)[match.second].reals();
   for (size_t i = 0; i < reals.size() && !match.gains.empty(); ++i)
     reals[i] /= match.gains[i % match.gains.size()];

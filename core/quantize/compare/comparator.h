@@ -27,11 +27,11 @@ class Comparator {
   Comparison result() const;
 
  private:
-  struct Output : Match {
+  struct Output : Counterparts {
     std::vector<Part> parts;
     size_t sums;  // Where in the tally. Those of the parts follow.
   };
-  struct Layer : Match {
+  struct Layer : Counterparts {
     size_t sums;  // Accumulated, then own.
     Region region;
     std::unique_ptr<Interpreter> alone;  // Of that region of the first model.
@@ -41,7 +41,7 @@ class Comparator {
   double add_output(const Output& output);
   void add_layer(const Layer& layer);
   void add_labels(std::span<const int64_t> labels);
-  std::vector<float> second_reals(const Match& match) const;
+  std::vector<float> second_reals(const Counterparts& match) const;
   OutputError output_error(size_t position) const;
 
   std::vector<Output> outputs_;

@@ -55,10 +55,10 @@ std::vector<const Value*> fed_values(const Graph& graph) {
   return values;
 }
 
-std::vector<Match> outputs_by_name(const Graph& first, const Graph& second) {
+std::vector<Counterparts> outputs_by_name(const Graph& first, const Graph& second) {
   const Names names(first);
   const bool is_split = second.outputs().size() > first.outputs().size();
-  std::vector<Match> matches;
+  std::vector<Counterparts> matches;
   for (const Value* output : second.outputs()) {
     std::string_view name = output->name;
     if (!names.find(name) && name.ends_with("_Dequantize")) name = name.substr(0, name.rfind('_'));
@@ -105,9 +105,9 @@ std::vector<float> output_gains(const Tensor& first, const Tensor& second, bool 
   return rescaled * 8 > outputs ? gains : std::vector<float>();
 }
 
-void find_gains(std::vector<Match>& matches) {
+void find_gains(std::vector<Counterparts>& matches) {
   std::unordered_map<const Value*, std::span<const float>> known;
-  for (Match& match : matches) {
+  for (Counterparts& match : matches) {
     const Node* node = match.first->producer();
     if (!node || match.first->is_output() || match.first->shape().empty()) continue;
     const auto w1 = weights_of(node), w2 = weights_of(match.second->producer());
@@ -136,8 +136,8 @@ void require_same_inputs(const Graph& first, const Graph& second) {
   }
 }
 
-std::vector<Match> match_outputs(const Graph& first, const Graph& second) {
-  std::vector<Match> matches = outputs_by_name(first, second);
+std::vector<Counterparts> match_outputs(const Graph& first, const Graph& second) {
+  std::vector<Counterparts> matches = outputs_by_name(first, second);
   if (matches.size() < first.outputs().size()) {
     require(first.outputs().size() == second.outputs().size(),
             "the first model has {} outputs, but the second has {}", first.outputs().size(),
@@ -151,16 +151,16 @@ std::vector<Match> match_outputs(const Graph& first, const Graph& second) {
             "output {} is {} in the first model, but {} in the second", quote(a->name), to_string(a->type),
             to_string(b->type));
   }
-  std::erase_if(matches, [](const Match& match) { return !holds_numbers(*match.first); });
+  std::erase_if(matches, [](const Counterparts& match) { return !holds_numbers(*match.first); });
   require(!matches.empty(), "the models have no numeric output to compare");
   return matches;
 }
 
-std::vector<Match> match_layers(const Graph& first, const Graph& second) {
+std::vector<Counterparts> match_layers(const Graph& first, const Graph& second) {
   const Names first_names(first), names(second);
   const std::vector<const Value*> fed = fed_values(second);
   const std::unordered_set<const Value*> computed(fed.begin(), fed.end());
-  std::vector<Match> matches;
+  std::vector<Counterparts> matches;
   for (const Value* value : fed_values(first)) {
     if (!holds_reals(*value) || !first_names.find(value->name)) continue;
     const std::string converted = value->name + (value->is_input() ? "_Quantize" : "_unconverted");

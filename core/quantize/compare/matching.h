@@ -5,7 +5,7 @@
 // Which tensors of two models stand for the same thing.
 namespace circlet {
 
-struct Match {
+struct Counterparts {
   const Value* first;
   const Value* second;
   // Equalisation rescales channels and keeps names. If not empty: second ≈ gain × first, along the last axis.
@@ -17,10 +17,10 @@ void require_same_inputs(const Graph& first, const Graph& second);
 
 // One for each numeric output of `second`: by name if all names are known, and else by position. An output
 // that was split matches a tensor inside `first`. Fails if the outputs do not correspond.
-std::vector<Match> match_outputs(const Graph& first, const Graph& second);
+std::vector<Counterparts> match_outputs(const Graph& first, const Graph& second);
 
 // The real tensors that depend on the inputs and have one name and shape in both, in the order of `first`.
 // An input is among them if `second` quantizes it.
-std::vector<Match> match_layers(const Graph& first, const Graph& second);
+std::vector<Counterparts> match_layers(const Graph& first, const Graph& second);
 
 }  // namespace circlet

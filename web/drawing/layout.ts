@@ -35,7 +35,6 @@ export interface Layout {
 
 /** Pauses now and then, so that a large graph does not block the page. */
 export async function layOut(graph: Graph): Promise<Layout> {
-  const turn = takingTurns();
   const boxes = await turn(() => boxesOf(graph));
   const { vertices, unrouted } = await turn(() => assignLayers(boxes));
   const layers = await turn(() => initialOrder(vertices));
@@ -82,13 +81,12 @@ function route(vertices: Vertex[], centres: Float64Array): Wire[] {
   return wires;
 }
 
-function takingTurns() {
-  let started = performance.now();
-  return async <Result>(work: () => Result): Promise<Result> => {
-    if (performance.now() - started > LONGEST_TURN_MS) {
-      await new Promise((resolve) => setTimeout(resolve));
-      started = performance.now();
-    }
-    return work();
-  };
+let lastPause = 0;
+
+async function turn<Result>(work: () => Result): Promise<Result> {
+  if (performance.now() - lastPause > LONGEST_TURN_MS) {
+    await new Promise((resolve) => setTimeout(resolve));
+    lastPause = performance.now();
+  }
+  return work();
 }

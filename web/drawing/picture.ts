@@ -23,15 +23,14 @@ export async function drawGraph(graph: Graph): Promise<string> {
 
 /** Side by side, with the changes marked. */
 export async function drawChanges(before: Graph, after: Graph): Promise<string> {
-  return drawPanels(await changePanels(before, after));
+  return drawPanels(changePanels(await layOut(before), await layOut(after)));
 }
 
-export async function changePanels(before: Graph, after: Graph): Promise<Panel[]> {
-  const [first, second] = [await layOut(before), await layOut(after)];
-  const marks = markChanges(before, after);
+export function changePanels(before: Layout, after: Layout): Panel[] {
+  const marks = markChanges(before.graph, after.graph);
   return [
-    { layout: first, marks: marks.before, heading: "Before" },
-    { layout: second, marks: marks.after, heading: "After" },
+    { layout: before, marks: marks.before, heading: "Before" },
+    { layout: after, marks: marks.after, heading: "After" },
   ];
 }
 

@@ -1,0 +1,23 @@
+import { html } from "lit";
+import { awaited } from "../components/awaited.ts";
+import type { TextView } from "../components/text-view.ts";
+import type { Snapshot } from "../state/snapshot.ts";
+import type { Page } from "./page.ts";
+
+/** An editor on a snapshot's text, which marks errors as they are typed. */
+export function editing(snapshot: Snapshot) {
+  const check = async (text: string) => (await snapshot.model.edit(text)).close();
+  return awaited(
+    snapshot.text().then((text) => html`<circlet-text .text=${text} .check=${check}></circlet-text>`),
+  );
+}
+
+export function editingTools(page: Page) {
+  const { session } = page;
+  const apply = async () => {
+    const editor = document.querySelector<TextView>("circlet-text");
+    if (editor) await session.edit(editor.value);
+    if (!session.jobs.error) page.show({ view: "diagram" });
+  };
+  return html`<button class="primary" ?disabled=${!session.ready} @click=${apply}>Apply as a step</button>`;
+}

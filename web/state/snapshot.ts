@@ -1,0 +1,98 @@
+import type {
+  Comparison,
+  Model,
+  OpenSettings,
+  QuantizeOptions,
+  Statistics,
+  Step,
+  Summary,
+} from "../../wasm/index.ts";
+import { type Layout, layOut } from "../drawing/layout.ts";
+
+/** Where a line of steps starts. */
+export interface Source {
+  name: string;
+  /** Absent for edited text, which lives in its model. */
+  content?: Blob | string;
+  /** Where it was fetched from. */
+  url?: string;
+  settings?: OpenSettings;
+  externalData?: File[];
+}
+
+/** A model as it stood after one step, ready to be drawn. */
+export class Snapshot {
+  /** What has been measured, by the snapshot that served as the reference. */
+  readonly comparisons = new Map<Snapshot, Comparison>();
+  /** What quantized it, with the statistics that came of that: enough to do it again without calibrating. */
+  calibration?: Pick<QuantizeOptions, "data" | "statistics">;
+  /** Of the activations that it was quantized from. They may belong to an earlier snapshot. */
+  statistics?: Statistics;
+  /** Of its own activations, with Hessians. */
+  hessians?: Statistics;
+  private view?: Promise<string>;
+
+  private constructor(
+    readonly label: string,
+    readonly model: Model,
+    readonly summary: Summary,
+    /** One a subgraph. */
+    readonly layouts: Layout[],
+    readonly source: Source,
+    readonly parent?: Snapshot,
+  ) {}
+
+  static async of(model: Model, label: string, source: Source, parent?: Snapshot): Promise<Snapshot> {
+    const [summary, graphs] = await Promise.all([model.inspect(), model.graphs()]);
+    const layouts = [];
+    for (const graph of graphs) layouts.push(await layOut(graph));
+    return new Snapshot(label, model, summary, layouts, source, parent);
+  }
+
+  /** The snapshot of a model that a step made from this one. */
+  followedBy(model: Model): Promise<Snapshot> {
+    return Snapshot.of(model, labelOf(model.steps[model.steps.length - 1]), this.source, this);
+  }
+
+  /** Itself, its parent, and so on, back to its source. */
+  get lineage(): Snapshot[] {
+    return [this, ...(this.parent?.source === this.source ? this.parent.lineage : [])];
+  }
+
+  get original(): Snapshot {
+    return this.lineage.at(-1) ?? this;
+  }
+
+  /** The last state before any quantization. */
+  get unquantized(): Snapshot {
+    return this.lineage.findLast(({ model }) => model.quantization)?.parent ?? this;
+  }
+
+  /** As `.cir` text, without the large constants. */
+  text(): Promise<string> {
+    this.view ??= this.model.text({ elide: true }).catch((error) => {
+      this.view = undefined;
+      throw error;
+    });
+    return this.view;
+  }
+
+  close(): void {
+    this.hessians?.close();
+    this.model.close();
+  }
+}
+
+function labelOf(step: Step): string {
+  if (step.step === "extract") return "Cut";
+  if (step.step === "optimize") {
+    const { passes = [], level = step.passes ? 0 : 1 } = step;
+    const [first = "-O0", ...others] = level ? [`-O${level}`, ...passes] : passes;
+    return others.length ? `${first} +${others.length}` : first;
+  }
+  const activations = step.dtype ?? (step.runtime && step.runtime !== "one" ? "int8" : "uint8");
+  const types = step.weightsOnly
+    ? `${step.weights ?? "int8"} weights`
+    : [activations, step.weights].filter(Boolean).join("/");
+  return step.config?.layers.length ? `${types} +${step.config.layers.length}` : types;
+}

@@ -1,4 +1,4 @@
-// Builds dist/. With --quick: without wasm-opt, which is slow, and without the declarations.
+// Builds dist/. With --quick: only the engine, the API and the command, and without wasm-opt, which is slow.
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
@@ -71,4 +71,7 @@ writeFileSync("dist/package.json", '{ "type": "module" }\n');
 if (!quick) {
   run("tsc", "-p", "wasm");
   writeFileSync("dist/circlet.d.ts", 'export * from "./types/index.js";\n');
+  run("node", "web/build.js");
+  run("scripts/build-manual");
+  run("node", "scripts/collect-licenses.js");
 }

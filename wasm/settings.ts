@@ -25,10 +25,10 @@ export const jobSettings: Table<Pick<JobOptions, "jobs">> = {
 };
 
 export const openSettings: Table<OpenSettings> = {
-  channelsLast: { kind: "switch", help: "ONNX: give picture inputs and outputs their channels last" },
-  dimensions: { kind: "object", help: "ONNX: fix symbolic dimensions, as batch=1,length=128" },
-  singleBatch: { kind: "switch", help: "ONNX: an unknown first dimension becomes 1" },
-  canonical: { kind: "switch", help: "ONNX: stop at the canonical dialect" },
+  channelsLast: { kind: "switch", help: "give picture inputs and outputs their channels last" },
+  dimensions: { kind: "object", help: "fix symbolic dimensions, as batch=1,length=128" },
+  singleBatch: { kind: "switch", help: "an unknown first dimension becomes 1" },
+  canonical: { kind: "switch", help: "stop at the canonical dialect" },
 };
 
 export const extractSettings: Table<ExtractSettings> = {

@@ -23,4 +23,10 @@ Handle allocate(size_t size);
 std::span<const uint8_t> view(Handle buffer);
 void release(Handle object);
 
+// A small model runs in less time than JSON takes. So after a "run" that was "repeatable", the caller may
+// overwrite its inputs and run again. That gives false if it fails, or if an output's shape changes.
+std::span<const uint8_t> last_input(Handle model, int position);
+bool run_again(Handle model);
+std::span<const uint8_t> last_output(Handle model, int position);
+
 }  // namespace circlet::api

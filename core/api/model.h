@@ -7,11 +7,19 @@
 namespace circlet::api {
 
 struct Model : Object {
+  struct LastRun {
+    std::vector<Bytes> given;  // The caller's arrays, in the caller's order.
+    std::vector<Tensor> inputs;
+    std::vector<const Slot*> outputs;
+    std::vector<Shape> output_shapes;
+  };
+
   Model(Module module, Format format) : module(std::move(module)), format(format) {}
 
   const Module module;
   const Format format;                     // What it, or the model that it was made from, was read from.
   std::optional<Interpreter> interpreter;  // Prepared by the first run.
+  LastRun last_run;
 };
 
 // The request's "model".

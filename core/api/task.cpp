@@ -1,7 +1,8 @@
-// The calls that fit samples to a model and run them.
+// The calls that fit samples to a model and feed them to tasks.
 #include "api/task.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "api/arrays.h"
 #include "formats/file_kind.h"
@@ -62,29 +63,15 @@ LabelledSample sample_from(const Json& request, const Module& module, const Pict
   return sample;
 }
 
-Json json_of_tensors(const std::vector<Tensor>& tensors) {
-  return json_array(tensors, [](const Tensor& tensor) { return json_of(tensor); });
-}
-
-// Gives each sample's outputs, named "output0"…
-class Runner : public Task {
- public:
-  explicit Runner(const Json& request)
-      : Task(request), interpreter_(model->module), keeps_state_(request.value("keepState", false)) {}
-
-  void add(LabelledSample sample) override {
-    if (!keeps_state_) interpreter_.reset_state();
-    int position = 0;
-    for (Tensor& output : interpreter_.run(sample.inputs))
-      outputs_.emplace_back(formatted("output{}", position++), std::move(output));
+void refuse_nan(const LabelledSample& sample, const Graph& graph) {
+  for (size_t position = 0; position < sample.inputs.size(); ++position) {
+    if (sample.inputs[position].type.element != Element::FLOAT32) continue;
+    int count = 0;
+    for (const float real : sample.inputs[position].values<float>()) count += std::isnan(real);
+    if (count > 0)
+      fail("{} holds NaN; replace the value, or remove the sample", describe_input(graph, position));
   }
-  KeyedArrays take() override { return std::exchange(outputs_, {}); }
-
- private:
-  Interpreter interpreter_;
-  bool keeps_state_;
-  KeyedArrays outputs_;
-};
+}
 
 Json arrange_arrays(const Json& request) {
   std::vector<ArrayHeader> arrays;
@@ -134,7 +121,7 @@ Json draw_noise(const Json& request) {
 Json preview_sample(const Json& request) {
   const PictureOptions pictures = picture_options_from(request.at("pictures"));
   const LabelledSample sample = sample_from(request, model_from(request)->module, pictures);
-  Json json{{"inputs", json_of_tensors(sample.inputs)}};
+  Json json{{"inputs", json_array(sample.inputs, [](const Tensor& input) { return json_of(input); })}};
   if (sample.labels.size() == 1) json["label"] = sample.labels[0];
   if (const auto thumbnail =
           sample.inputs.empty() ? std::nullopt : thumbnail_of(sample.inputs[0], pictures)) {
@@ -145,30 +132,11 @@ Json preview_sample(const Json& request) {
   return json;
 }
 
-Json run_sample(const Json& request) {
-  const auto model = model_from(request);
-  const Graph& graph = model->module.main();
-  const KeyedArrays given = arrays_from(request.at("inputs"));
-  require(given.size() == graph.inputs().size(), "the model has {} inputs, but was given {}",
-          graph.inputs().size(), given.size());
-  std::vector<std::string> keys;
-  for (const auto& [key, array] : given) keys.push_back(key);
-  const std::vector<size_t> matches =
-      request.at("named") ? match_keys(model->module, keys) : std::vector<size_t>();
-  std::vector<Tensor> inputs;
-  for (size_t i = 0; i < given.size(); ++i)
-    inputs.push_back(fit_array(given[matches.empty() ? i : matches[i]].second, *graph.inputs()[i]));
-
-  if (!model->interpreter) model->interpreter.emplace(model->module);
-  if (!request.value("keepState", false)) model->interpreter->reset_state();
-  return json_of_tensors(model->interpreter->run(inputs));
-}
-
-Json start_running(const Json& request) { return keep(std::make_shared<Runner>(request)); }
-
 Json feed_task(const Json& request) {
   const auto task = find<Task>(request.at("task"));
-  task->add(sample_from(request, task->model->module, task->pictures));
+  LabelledSample sample = sample_from(request, task->model->module, task->pictures);
+  if (!task->takes_nan()) refuse_nan(sample, task->model->module.main());
+  task->add(std::move(sample));
   return nullptr;
 }
 
@@ -182,15 +150,11 @@ Json merge_into_task(const Json& request) {
 }
 
 const Endpoint kTaskEndpoints[] = {
-    {"arrange", arrange_arrays},
-    {"refuseAsData", refuse_as_data},
-    {"preview", preview_sample},
-    {"noise", draw_noise},
+    {"arrange", arrange_arrays}, {"refuseAsData", refuse_as_data},
+    {"preview", preview_sample}, {"noise", draw_noise},
     {"step", step_task},
-    {"run", run_sample},
-    {"startRunning", start_running},
-    {"feed", feed_task},
-    {"take", take_from_task},
+
+    {"feed", feed_task},         {"take", take_from_task},
     {"merge", merge_into_task},
 };
 

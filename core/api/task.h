@@ -19,6 +19,8 @@ class Task : public Object {
   explicit Task(const Json& request);
 
   virtual void add(LabelledSample sample) = 0;
+  // One NaN would spoil whatever is measured over all samples.
+  virtual bool takes_nan() const { return false; }
   // What came of the samples since the last call.
   virtual KeyedArrays take() { return {}; }
   virtual void merge(const KeyedArrays&) {}

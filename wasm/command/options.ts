@@ -21,7 +21,7 @@ export function splitList(text: string): string[] {
 }
 
 /** The value that a word on a command line or in a .cfg file stands for. */
-export function valueOf(setting: Setting, word: string): unknown {
+export function parseWord(setting: Setting, word: string): unknown {
   const { kind } = setting;
   if (kind === "name" || kind === "object") return word;
   const text = word.trim().toLowerCase();
@@ -44,13 +44,15 @@ function optionsFor(key: string, setting: Setting): Option[] {
       : kind.length > 3
         ? "CHOICE"
         : kind.join("|");
-  const choices = placeholder === "CHOICE" ? `${(kind as string[]).join(", ")}: ` : "";
+  const choices = placeholder === "CHOICE" ? `; one of ${(kind as string[]).join(", ")}` : "";
   const option = new Option(
     `${flag} <${placeholder}${list && kind === "number" ? "..." : ""}>`,
-    choices + help,
+    help + choices,
   );
   const parse = (word: string, earlier: unknown[] = []) =>
-    list ? [...earlier, ...splitList(word).map((item) => valueOf(setting, item))] : valueOf(setting, word);
+    list
+      ? [...earlier, ...splitList(word).map((item) => parseWord(setting, item))]
+      : parseWord(setting, word);
   return [option.argParser(parse as never)];
 }
 

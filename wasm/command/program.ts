@@ -28,99 +28,133 @@ function parsePort(text: string) {
 const collect = (text: string, earlier: string[] = []) => [...earlier, ...splitList(text)];
 
 const groups = {
-  Passes: settings.optimizeSettings,
+  Optimiser: settings.optimizeSettings,
+  "Opening ONNX": settings.openSettings,
   Samples: { ...settings.dataSettings, ...settings.jobSettings },
   Quantization: settings.quantizeSettings,
   Thresholds: actions.thresholdSettings,
   Tensors: settings.extractSettings,
 };
 
-function addModelCommands(program: Command) {
-  const add = (usage: string, summary: string, action: actions.Action, ...taken: (keyof typeof groups)[]) => {
-    const command = program.command(usage).description(summary);
-    for (const group of taken) addSettings(command, group === "Passes" ? "Optimiser" : group, groups[group]);
-    addSettings(command, "Opening ONNX", settings.openSettings);
-    return command.action(() => action(command));
-  };
-  const output = (kinds: string) =>
-    new Option("-o, --output <FILE>", `the file to write: ${kinds}`).makeOptionMandatory();
-  const data = () => new Option("--data <DATA>", `the samples: ${dataKinds}`);
-  const json = () => new Option("--json", "print the result as JSON");
+const output = (kinds: string) =>
+  new Option("-o, --output <FILE>", `the file to write: ${kinds}`).makeOptionMandatory();
+const data = () => new Option("--data <DATA>", `the samples: ${dataKinds}`);
+const json = () => new Option("--json", "print the result as JSON");
 
-  add("inspect <MODEL>", "Show inputs, outputs, operator counts and costs", actions.inspect)
-    .addOption(json())
-    .addOption(
-      new Option("--graph", "print every operator and tensor as text, without large constants").conflicts(
-        "json",
-      ),
-    );
-  add("convert <MODEL>", "Change the format and nothing else", actions.transform).addOption(
-    output(modelFormats),
-  );
-  add("extract <MODEL>", "Cut out the part between named tensors", actions.transform, "Tensors").addOption(
-    output(modelFormats),
+function addModelCommands(program: Command) {
+  const add = (
+    usage: string,
+    summary: string,
+    action: actions.Action,
+    own: Option[],
+    ...shared: (keyof typeof groups)[]
+  ) => {
+    const command = program
+      .command(usage)
+      .description(summary)
+      .action(() => action(command));
+    for (const option of own) command.addOption(option);
+    for (const group of [...shared, "Opening ONNX" as const]) addSettings(command, group, groups[group]);
+  };
+  const graph = new Option("--graph", "print every operator and tensor as text, without large constants");
+  add("inspect <MODEL>", "Show inputs, outputs, operator counts and costs", actions.inspect, [
+    json(),
+    graph.conflicts("json"),
+  ]);
+  add("convert <MODEL>", "Change the format and nothing else", actions.transform, [output(modelFormats)]);
+  add(
+    "extract <MODEL>",
+    "Cut out the part between named tensors",
+    actions.transform,
+    [output(modelFormats)],
+    "Tensors",
   );
   add(
     "optimize <MODEL>",
     "Rewrite the graph and check the result; with no pass, -O1",
     actions.transform,
-    "Passes",
-  )
-    .addOption(output(modelFormats))
-    .addOption(json());
+    [output(modelFormats), json()],
+    "Optimiser",
+  );
   program
     .command("passes")
     .description("List the optimiser's passes")
     .addOption(json())
     .action(actions.listPasses);
-  add("run <MODEL>", "Run every sample", actions.run, "Samples")
-    .addOption(data().makeOptionMandatory())
-    .addOption(output(".npz"))
-    .option("--keep-state", "carry a model's state from one sample to the next");
-  add("calibrate <MODEL>", "Record statistics for quantize", actions.calibrate, "Samples", "Passes")
-    .addOption(data().makeOptionMandatory())
-    .addOption(output(".npz"))
-    .option("--hessian", "also record each weighted layer's Hessian, for GPTQ")
-    .option("--shard <I/N>", "use the Ith of N runs of samples, counting from 1", parseShard);
+
+  const running = [
+    data().makeOptionMandatory(),
+    output(".npz"),
+    new Option("--keep-state", "carry a model's state from one sample to the next"),
+  ];
+  add("run <MODEL>", "Run every sample", actions.run, running, "Samples");
+
+  const calibrating = [
+    data().makeOptionMandatory(),
+    output(".npz"),
+    new Option("--hessian", "also record each weighted layer's Hessian, for GPTQ"),
+    new Option("--shard <I/N>", "use the Ith of N runs of samples, counting from 1").argParser(parseShard),
+  ];
+  add(
+    "calibrate <MODEL>",
+    "Record statistics for quantize",
+    actions.calibrate,
+    calibrating,
+    "Samples",
+    "Optimiser",
+  );
+
+  const quantizing = [
+    data(),
+    new Option("--stats <STATS.npz...>", "statistics from calibrate, merged in the order given"),
+    new Option(
+      "--test-data <DATA>",
+      "where to measure the error (default: a few of the calibration samples)",
+    ),
+    output(modelFormats),
+    new Option(
+      "--save-config <FILE>",
+      "where the layers that a search raised go, as qconf (default: beside the output)",
+    ),
+    new Option("--save-recipe <FILE>", "also save the job as a recipe for build").conflicts("stats"),
+    json(),
+  ];
   add(
     "quantize <MODEL>",
     "Quantize, and measure what it cost",
     actions.transform,
+    quantizing,
     "Quantization",
     "Samples",
-    "Passes",
-  )
-    .addOption(data())
-    .option("--stats <STATS.npz...>", "statistics from calibrate, merged in the order given")
-    .option("--test-data <DATA>", "where to measure the error (default: a few of the calibration samples)")
-    .addOption(output(modelFormats))
-    .option(
-      "--save-config <FILE>",
-      "where the layers that a search raised go, as qconf (default: beside the output)",
-    )
-    .addOption(
-      new Option("--save-recipe <FILE>", "also save the job as a recipe for build").conflicts("stats"),
-    )
-    .addOption(json());
+    "Optimiser",
+  );
+
+  const comparing = [
+    data().makeOptionMandatory(),
+    new Option("--report <FILE>", "also write one HTML page with plots"),
+    new Option("--no-layers", "measure only the outputs, which is quicker"),
+    json(),
+  ];
   add(
     "compare <A> <B>",
     "Measure B's error against A at each output and layer",
     actions.compare,
+    comparing,
     "Thresholds",
     "Samples",
-  )
-    .addOption(data().makeOptionMandatory())
-    .option("--report <FILE>", "also write one HTML page with plots")
-    .option("--no-layers", "measure only the outputs, which is quicker")
-    .addOption(json());
+  );
+
+  const drawing = [
+    output(".svg"),
+    new Option("--subgraph <N>", "which one to draw (default: 0)").argParser(Number),
+  ];
   add(
     "draw <MODEL>",
     "Draw the graph; with passes, before and after, failing if one does not fire",
     actions.draw,
-    "Passes",
-  )
-    .addOption(output(".svg"))
-    .option("--subgraph <N>", "which one to draw (default: 0)", Number);
+    drawing,
+    "Optimiser",
+  );
 }
 
 export function createProgram(): Command {

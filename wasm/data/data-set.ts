@@ -7,7 +7,7 @@ import { inNode, nodeModule } from "../platform.ts";
 import type { DataSummary } from "../types/data.ts";
 import { arrayInMemory, elementCount, type LazyArray, type Packed, pack } from "./arrays.ts";
 import { type InputFile, openFile, readExactly, startsWith } from "./files.ts";
-import { classFolders, isSystemFile, listFolder, pictureName, sampleFiles } from "./folders.ts";
+import { classesOf, classFolders, isSystemFile, listFolder, pictureName, sampleFiles } from "./folders.ts";
 import { readList } from "./lists.ts";
 import { npyMagic, openNpy, openNpz } from "./npy.ts";
 import type { DataReference } from "./source.ts";
@@ -140,7 +140,7 @@ export class DataSet {
   async #addFolder(folder: InputFile[]) {
     const { files, warnings } = sampleFiles(folder);
     const folders = classFolders(files);
-    const classes = [...new Set(folders)].sort();
+    const classes = classesOf(folders ?? []);
     const labels = new Map(classes.map((name, label) => [name, label]));
     Object.assign(this.summary, { classes, warnings });
     for (const [index, file] of files.entries()) {

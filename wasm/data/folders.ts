@@ -60,3 +60,10 @@ export function classFolders(files: InputFile[]): string[] | undefined {
     if (folders.some((path) => path[depth] !== folders[0][depth])) return folders.map((path) => path[depth]);
   }
 }
+
+/** In label order: sorted by name, as in Keras and torchvision, unless they are numbered from 0 without gaps. */
+export function classesOf(folders: string[]): string[] {
+  const names = new Set(folders);
+  const numbered = Array.from(names, (_, label) => String(label));
+  return numbered.every((name) => names.has(name)) ? numbered : [...names].sort();
+}

@@ -57,7 +57,10 @@ interface Calls {
   refuseAsData: [{ head: Uint8Array }, null];
   preview: [NewTask & Inputs, Omit<SamplePreview, "name" | "inputs"> & Inputs];
   noise: [OnModel & { seed: number }, Packed[]];
-  run: [OnModel & { inputs: KeyedArrays; named: boolean; keepState?: boolean }, Packed[]];
+  run: [
+    OnModel & { inputs: KeyedArrays; named: boolean; keepState?: boolean },
+    { outputs: Packed[]; repeatable: boolean },
+  ];
 
   // Tasks take samples, and some then work in steps.
   startRunning: [NewTask & { keepState?: boolean }, Handle];

@@ -1,4 +1,5 @@
 // The C++ core, as one instance of the WebAssembly module. A call is JSON each way; bytes travel beside it.
+import type { Packed } from "../data/arrays.ts";
 import { bytesOf, type InputFile, pieces } from "../data/files.ts";
 import { fail, reason } from "../error.ts";
 import type { CallName, Handle, Reply, Request } from "./calls.ts";
@@ -6,8 +7,19 @@ import instantiate, { type Bindings } from "./glue.js";
 
 const fileLimit = 2 ** 31 - 1;
 
+/** The core catches its own errors, so whatever comes out, such as a stack overflow, has cut it short. */
+function guarded<T>(enter: () => T): T {
+  try {
+    return enter();
+  } catch (error) {
+    throw new WebAssembly.RuntimeError(`a fault in Circlet: ${reason(error)}`);
+  }
+}
+
 export class Core {
   readonly #bindings: Bindings;
+  /** By model, if it can be repeated: the keys, types and shapes that went in, and what came out. */
+  readonly #lastRuns = new Map<Handle, { form: string; outputs: Omit<Packed, "data">[] }>();
 
   private constructor(bindings: Bindings) {
     this.#bindings = bindings;
@@ -30,12 +42,39 @@ export class Core {
       return lent[lent.push(handle) - 1];
     };
     try {
-      const text = this.#enter(name, JSON.stringify(request, lend));
+      const json = JSON.stringify(request, lend);
+      const text = guarded(() => this.#bindings.call(name, json));
       const reply = text.includes('"$bytes"') ? this.#withBytes(JSON.parse(text)) : JSON.parse(text);
       return reply?.$error === undefined ? reply : fail(reply.$error);
     } finally {
       for (const handle of lent) this.release(handle);
     }
+  }
+
+  /** The call "run", but without JSON where it is like the last one. */
+  run(request: Request<"run">): Packed[] {
+    const { model, inputs, named, keepState } = request;
+    const form = `${named}${inputs.map(([key, { type, shape }]) => ` ${key} ${type} ${shape}`)}`;
+    const last = this.#lastRuns.get(model);
+    if (last?.form === form && !keepState) {
+      for (const [position, [, { data }]] of inputs.entries())
+        this.#bindings.lastInput(model, position).set(data as Uint8Array);
+      if (guarded(() => this.#bindings.runAgain(model))) {
+        return last.outputs.map(({ type, shape }, position) => ({
+          type,
+          shape: shape.slice(),
+          data: this.#bindings.lastOutput(model, position).slice(),
+        }));
+      }
+    }
+    this.#lastRuns.delete(model);
+    const { outputs, repeatable } = this.call("run", request);
+    if (repeatable)
+      this.#lastRuns.set(model, {
+        form,
+        outputs: outputs.map(({ type, shape }) => ({ type, shape: shape.slice() })),
+      });
+    return outputs;
   }
 
   /** Copies a file in, piece by piece, so that it is in memory once. */
@@ -56,16 +95,8 @@ export class Core {
   }
 
   release(handle: Handle) {
+    this.#lastRuns.delete(handle);
     this.#bindings.release(handle);
-  }
-
-  /** The core catches its own errors, so whatever comes out, such as a stack overflow, has cut it short. */
-  #enter(name: string, request: string): string {
-    try {
-      return this.#bindings.call(name, request);
-    } catch (error) {
-      throw new WebAssembly.RuntimeError(`a fault in Circlet: ${reason(error)}`);
-    }
   }
 
   #allocate(size: number): Handle {

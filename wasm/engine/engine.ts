@@ -31,6 +31,17 @@ export class Engine {
     return this.#core.call(name, request);
   }
 
+  run(request: Request<"run">): Packed[] {
+    return this.#core.run(request);
+  }
+
+  /** Holds a Web Lock for as long as this thread lives. */
+  holdLock(name: string): Promise<void> {
+    return new Promise((resolve, reject) =>
+      navigator.locks.request(name, () => new Promise(() => resolve())).catch(reject),
+    );
+  }
+
   release(handle: Handle) {
     this.#core.release(handle);
   }

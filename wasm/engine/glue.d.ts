@@ -7,6 +7,9 @@ export interface Bindings {
   /** Valid until the memory grows. */
   view(handle: number): Uint8Array;
   release(handle: number): void;
+  lastInput(model: number, position: number): Uint8Array;
+  runAgain(model: number): boolean;
+  lastOutput(model: number, position: number): Uint8Array;
   outOfMemory: string;
 }
 

@@ -26,12 +26,24 @@ async function startWorker(onDeath: (cause: string) => void): Promise<[Endpoint,
   return [worker, worker];
 }
 
+/** A browser has no event for a worker's end, but frees its locks. Fails on pages that may not use them. */
+async function watch(invoke: Invoke) {
+  const lock = `${workerName} ${crypto.randomUUID()}`;
+  await invoke("holdLock", lock);
+  await navigator.locks.request(lock, () => {});
+}
+
 async function connectToWorker(onDeath: (cause: string) => void): Promise<Connection> {
   const [endpoint, worker] = await startWorker(onDeath);
   const remote = wrap<(call: unknown[]) => unknown>(endpoint);
   // Samples were read for this call alone, so they can be moved.
   const invoke = (...call: unknown[]) =>
     remote(call[0] === "process" ? transfer(call, [...buffersIn(call)]) : call);
+  if (!inNode)
+    watch(invoke as Invoke).then(
+      () => onDeath("its worker was ended"),
+      () => {},
+    );
   return { invoke: invoke as Invoke, end: () => worker.terminate() };
 }
 

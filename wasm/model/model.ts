@@ -124,10 +124,13 @@ export class Model {
   /** Runs one sample. A model with state starts afresh, unless `keepState` is set. */
   async run(sample: Sample, { keepState = false } = {}): Promise<Tensor[]> {
     this.#resident.expectOpen();
-    const request = { inputs: keyedArrays(sample), named: !Array.isArray(sample), keepState };
+    const inputs = keyedArrays(sample);
+    const named = !Array.isArray(sample);
     if (onPage) this.#pageCopy ??= this.#use(copyToPage).then((copy) => copy?.closedWith(this));
     const resident = (await this.#pageCopy) ?? this.#resident;
-    return (await resident.use((thread, model) => thread.call("run", { model, ...request }))).map(unpack);
+    return (
+      await resident.use((thread, model) => thread.invoke("run", { model, inputs, named, keepState }))
+    ).map(unpack);
   }
 
   /** Runs every sample. Each output holds them all, arranged as the data was. */

@@ -10,7 +10,7 @@ import {
 import { dataSettings, flagOf, quantizeSettings, type Setting } from "../../settings.ts";
 import type { Job } from "../job.ts";
 import { readJson } from "../models.ts";
-import { valueOf } from "../options.ts";
+import { parseWord } from "../options.ts";
 import { parseBoolean } from "./cfg.ts";
 import type { OneStep } from "./steps.ts";
 
@@ -50,8 +50,8 @@ export class OneOptions {
     const value = this.text(key);
     if (value === undefined || setting.kind === "switch" || setting.kind === "either") return this.flag(key);
     try {
-      if (!setting.list) return valueOf(setting, value);
-      return (setting.kind === "name" ? [value] : value.split(",")).map((item) => valueOf(setting, item));
+      if (!setting.list) return parseWord(setting, value);
+      return (setting.kind === "name" ? [value] : value.split(",")).map((item) => parseWord(setting, item));
     } catch (error) {
       return fail(`${key} is ${value}. ${reason(error)}`);
     }

@@ -33,7 +33,7 @@ function serve(request, response) {
 async function start() {
   const server = createServer(serve).listen(0, "127.0.0.1");
   await once(server, "listening");
-  return { server, browser: await chromium.launch({ executablePath: process.env.CIRCLET_CHROMIUM }) };
+  return { server, browser: await chromium.launch({ executablePath: process.env.CHROMIUM }) };
 }
 
 /** Does the work in a fresh page, at a path of the project. */

@@ -32,9 +32,4 @@ void quantize(const float* reals, size_t size, const Encoding& encoding, void* c
 
 void dequantize(const void* codes, size_t size, const Encoding& encoding, float* reals);
 
-// code − zero point, as an operand of a layer's arithmetic. int16_t holds only those of 8-bit codes.
-void center(const void* codes, size_t size, const Encoding& encoding, int16_t* operands);
-void center(const void* codes, size_t size, const Encoding& encoding, float* operands);
-void center(const void* codes, size_t size, const Encoding& encoding, double* operands);
-
 }  // namespace circlet::kernels

@@ -2,13 +2,12 @@
 // points: a block that has any of them is first staged, as plain operands in a buffer that stays in cache.
 // A dilated convolution is d × d plain ones, each on every d-th input and output.
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <optional>
 #include <vector>
 
 #include "kernels/depthwise.h"
 #include "kernels/layer.h"
+#include "kernels/requantizer.h"
 #include "kernels/simd.h"
 #include "support/checked.h"
 
@@ -71,15 +70,23 @@ Window simplified(Window window) {
   return dense_window(window.batches * window.y.input * window.x.input);
 }
 
+// How an integer layer reads and writes codes.
+struct Codes {
+  Encoding input;
+  int zero;  // The operand that stands for 0.
+  int output_bytes;
+  Requantizer requantizer;
+};
+
 template <template <class> class Packed, class Operand>
 class Convolution final : public Layer {
  public:
-  Convolution(const Filter& filter, std::span<const float> bias, std::optional<Requantizer> requantizer)
+  Convolution(const Filter& filter, std::span<const Sum<Operand>> bias, std::optional<Codes> codes = {})
       : inputs_(filter.group_inputs() * filter.groups),
         outputs_(filter.weights.rows),
         parts_(kDepthwise ? 1 : filter.groups),
         repeats_(kDepthwise ? filter.group_outputs() : 1),
-        requantizer_(std::move(requantizer)) {
+        codes_(std::move(codes)) {
     const int count = part_outputs();
     for (int part = 0; part < parts_.size(); ++part) {
       parts_[part].pack(filter.weights.block(part * count, 0, count, filter.weights.columns), filter.height,
@@ -94,7 +101,7 @@ class Convolution final : public Layer {
     const bool in_place = reads_in_place(window);
     const bool parts_edges = in_place && (x.kernel == 1 || x.output >= 8 * x.kernel);
     const int64_t pixel_bytes = sizeof(Operand) * int64_t{y.stride} * x.stride * staged_channels() +
-                                (requantizer_ ? sizeof(Sum<Operand>) * part_outputs() : 0);
+                                (kIsFloat ? 0 : sizeof(Sum<Operand>) * part_outputs());
     const int pixels =
         parts_edges ? y.output * x.output
                     : std::max<int>(kLeastBlockPixels, kBlockBytes / std::max<int64_t>(1, pixel_bytes));
@@ -114,6 +121,7 @@ class Convolution final : public Layer {
   }
 
  private:
+  static constexpr bool kIsFloat = std::is_same_v<Operand, float>;
   static constexpr bool kDepthwise = std::is_same_v<Packed<Operand>, PackedDepthwise<Operand>>;
 
   struct Block {
@@ -144,8 +152,8 @@ class Convolution final : public Layer {
   int staged_channels() const { return part_inputs() * repeats_; }
 
   bool reads_in_place(const Window& window) const {
-    return !requantizer_ && staged_channels() == inputs_ && window.y.dilation == 1 &&
-           window.x.dilation == 1 && (!kDepthwise || inputs_ % kLanes<float> == 0);
+    return kIsFloat && staged_channels() == inputs_ && window.y.dilation == 1 && window.x.dilation == 1 &&
+           (!kDepthwise || inputs_ % kLanes<float> == 0);
   }
 
   Patches<Operand> view(const void* input, const Block& block) const {
@@ -155,11 +163,13 @@ class Convolution final : public Layer {
 
   // `count` elements from input[first], as operands, each repeats_ times.
   void convert(const void* input, ptrdiff_t first, int count, Operand* to) const {
-    if (requantizer_) {
-      const Encoding& encoding = requantizer_->encoding().input;
-      center(static_cast<const std::byte*>(input) + first * encoding.bytes(), count, encoding, to);
+    if constexpr (kIsFloat) {
+      for_each_vector(count, [=](size_t i, int lanes) {
+        store(load(static_cast<const float*>(input) + first + i, lanes), to + i, lanes);
+      });
     } else {
-      std::memcpy(to, static_cast<const Operand*>(input) + first, count * sizeof(Operand));
+      to_operands(static_cast<const std::byte*>(input) + first * codes_->input.bytes(), count, codes_->input,
+                  to);
     }
     if (repeats_ == 1) return;
     for (int i = count - 1; i >= 0; --i) std::fill_n(to + i * repeats_, repeats_, Operand{to[i]});
@@ -174,91 +184,75 @@ class Convolution final : public Layer {
     // Pixels that lie side by side in the input are converted in one call.
     const int together = parts_.size() == 1 && block.x.axis.dilation == 1 ? right - left : 1;
 
-    Operand* const staged = staging.reserve<Operand>(size);
+    Operand* const staged = staging.reserve<Operand>(size + kLanes<Operand>);
+    // It may write a little too far, where the next conversion will write again.
+    const auto pad = [zero = splat<Operand>(kIsFloat ? 0 : codes_->zero)](Operand* from, const Operand* to) {
+      CIRCLET_ROLLED for (; from < to; from = advanced(from, kLanes<Operand>)) store(zero, from);
+    };
     Operand* filled = staged;
     for (int row = top; row < bottom; ++row) {
       for (int column = left; column < right; column += together) {
         Operand* const to = staged + row * row_size + column * channels;
-        std::fill(filled, to, 0);
+        pad(filled, to);
         convert(input, block.input_pixel(row, column) * inputs_ + part * part_inputs(),
                 together * part_inputs(), to);
         filled = to + together * channels;
       }
     }
-    std::fill(filled, staged + size, 0);
+    pad(filled, staged + size);
     return block.patches(staged, row_size, channels);
   }
 
   void compute(const Patches<Operand>& patches, const Block& block, int part, void* output,
                const Epilogue& epilogue) const {
     const int count = part_outputs(), first = part * count;
-    if (!requantizer_) {
+    if constexpr (kIsFloat) {
       const float* addend = epilogue.addend ? block.outputs(epilogue.addend + first, outputs_).data : nullptr;
-      parts_[part].apply(patches, block.outputs(static_cast<Sum<Operand>*>(output) + first, outputs_),
+      parts_[part].apply(patches, block.outputs(static_cast<float*>(output) + first, outputs_),
                          {addend, epilogue.clamp});
-      return;
-    }
-    const int height = block.y.outputs, width = block.x.outputs;
-    const ptrdiff_t step = round_up(count, Requantizer::kChannelBlock);
-    auto* const sums = summing.reserve<Sum<Operand>>(checked_int(int64_t{height} * width * step));
-    parts_[part].apply(patches, {sums, height, width, width * step, step});
+    } else {
+      const int height = block.y.outputs, width = block.x.outputs, bytes = codes_->output_bytes;
+      const ptrdiff_t step = round_up(count, Requantizer::kChannelBlock);
+      auto* const sums = summing.reserve<Sum<Operand>>(checked_int(int64_t{height} * width * step));
+      parts_[part].apply(patches, {sums, height, width, width * step, step});
 
-    using Integer = std::conditional_t<std::is_same_v<Operand, double>, double, int32_t>;
-    const int bytes = requantizer_->encoding().output.bytes();
-    const auto codes = block.outputs(static_cast<std::byte*>(output) + first * bytes, outputs_ * bytes);
-    requantizer_->apply(Pixels<const Integer>{summing.data<Integer>(), height, width, width * step, step},
-                        {codes, first, count, epilogue.clamp});
+      auto codes = block.outputs(static_cast<std::byte*>(output) + first * bytes, outputs_ * bytes);
+      if (codes.y_step == width * codes.x_step) codes.width *= std::exchange(codes.height, 1);
+      codes_->requantizer.apply(
+          Pixels<const Sum<Operand>>{sums, codes.height, codes.width, width * step, step},
+          {codes, first, count, epilogue.clamp});
+    }
   }
 
   int inputs_;
   int outputs_;
   std::vector<Packed<Operand>> parts_;  // One a group; a depthwise filter does all groups at once.
   int repeats_;                         // The depth multiplier.
-  std::optional<Requantizer> requantizer_;
+  std::optional<Codes> codes_;
 };
 
-template <template <class> class Packed, class Operand>
-std::unique_ptr<Layer> make(const Filter& filter, std::span<const float> bias,
-                            std::optional<Requantizer> requantizer = {}) {
-  return std::make_unique<Convolution<Packed, Operand>>(filter, bias, std::move(requantizer));
+template <class Operand>
+std::unique_ptr<Layer> make(const Filter& filter, std::span<const Sum<Operand>> bias,
+                            std::optional<Codes> codes = {}) {
+  if (is_depthwise(filter)) {
+    return std::make_unique<Convolution<PackedDepthwise, Operand>>(filter, bias, std::move(codes));
+  }
+  return std::make_unique<Convolution<PackedMatrix, Operand>>(filter, bias, std::move(codes));
 }
 
 }  // namespace
 
-bool fits_narrow_arithmetic(const Filter& filter, const LayerEncoding& encoding, double limit) {
-  if (encoding.input.bytes() > 1 || encoding.output.bytes() > 1) return false;
-  const Matrix& weights = filter.weights;
-  for (int o = 0; o < weights.rows; ++o) {
-    float total = 0, largest = 0;
-    for (int k = 0; k < weights.columns; ++k) {
-      total += std::abs(weights(o, k));
-      largest = std::max(largest, std::abs(weights(o, k)));
-    }
-    const double sum = 256.0 * total;
-    if (largest > INT16_MAX || sum >= limit || sum + std::abs(1.0 * encoding.bias[o]) >= 0x1p31) return false;
-    if (!(std::abs(encoding.multipliers[o]) < 1)) return false;
+std::unique_ptr<Layer> make_convolution(const Filter& filter, const Arithmetic& arithmetic) {
+  if (const auto* bias = std::get_if<std::span<const float>>(&arithmetic)) return make<float>(filter, *bias);
+  const auto& encoding = std::get<LayerEncoding>(arithmetic);
+  const auto [operand, zero, starts, reach] = IntegerArithmetic(filter.weights, encoding);
+  Codes codes{encoding.input, zero, encoding.output.bytes(), Requantizer(encoding, reach)};
+  if (operand == IntegerArithmetic::Operand::kDouble) return make<double>(filter, starts, std::move(codes));
+  const std::vector<int32_t> narrow(starts.begin(), starts.end());
+  if (kHasByteProduct && operand == IntegerArithmetic::Operand::kUint8) {
+    return make<uint8_t>(filter, narrow, std::move(codes));
   }
-  return true;
-}
-
-std::unique_ptr<Layer> make_convolution(const Filter& filter, Arithmetic arithmetic) {
-  const bool depthwise = is_depthwise(filter);
-  if (const auto* bias = std::get_if<std::span<const float>>(&arithmetic)) {
-    return depthwise ? make<PackedDepthwise, float>(filter, *bias) : make<PackedMatrix, float>(filter, *bias);
-  }
-  auto& encoding = std::get<LayerEncoding>(arithmetic);
-  if (!depthwise && fits_narrow_arithmetic(filter, encoding)) {
-    return make<PackedMatrix, int16_t>(filter, {}, Requantizer(std::move(encoding)));
-  }
-  if (depthwise && fits_narrow_arithmetic(filter, encoding, 0x1p22)) {
-    // No instruction multiplies integers lane by lane as fast as floats, which hold these sums exactly.
-    // Begun at kRounding, their bits are the integer sum plus kRoundingBits.
-    const std::vector<float> start(filter.weights.rows, kRounding);
-    return make<PackedDepthwise, float>(filter, start, Requantizer(std::move(encoding), kRoundingBits));
-  }
-  Requantizer requantizer(std::move(encoding));
-  return depthwise ? make<PackedDepthwise, double>(filter, {}, std::move(requantizer))
-                   : make<PackedMatrix, double>(filter, {}, std::move(requantizer));
+  return make<int16_t>(filter, narrow, std::move(codes));
 }
 
 }  // namespace circlet::kernels

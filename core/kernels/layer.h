@@ -6,7 +6,6 @@
 #include <variant>
 
 #include "kernels/packed_matrix.h"
-#include "kernels/requantizer.h"
 
 namespace circlet::kernels {
 
@@ -39,12 +38,11 @@ inline bool is_depthwise(const Filter& filter) { return filter.groups > 1 && fil
 // The window of a dense layer, which is a 1×1 convolution.
 inline Window dense_window(int rows) { return {.x = {.input = rows, .output = rows}}; }
 
-std::unique_ptr<Layer> make_convolution(const Filter& filter, Arithmetic arithmetic);
+std::unique_ptr<Layer> make_convolution(const Filter& filter, const Arithmetic& arithmetic);
 
-// Its window is that of the convolution which it transposes: `input` is the size of its output.
-std::unique_ptr<Layer> make_transposed_convolution(const Filter& filter, Arithmetic arithmetic);
-
-// Whether 16-bit operands and 32-bit sums compute the layer exactly, with no sum above `limit`.
-bool fits_narrow_arithmetic(const Filter& filter, const LayerEncoding& encoding, double limit = 0x1p31);
+// Made for one window, that of the convolution which it transposes: `input` is the size of its output.
+// The rows of the weights are contiguous.
+std::unique_ptr<Layer> make_transposed_convolution(const Filter& filter, const Arithmetic& arithmetic,
+                                                   const Window& window);
 
 }  // namespace circlet::kernels

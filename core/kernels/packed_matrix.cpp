@@ -1,5 +1,5 @@
 // Weights are packed in panels, each two vectors of output channels wide: first the bias, then the weights
-// of each step along the patch. A step is one operand, or with int16_t the pair that one lane multiplies.
+// of each step along the patch.
 #include "kernels/packed_matrix.h"
 
 #include <algorithm>
@@ -12,8 +12,6 @@
 namespace circlet::kernels {
 namespace {
 
-template <class Operand>
-constexpr int kStep = sizeof(Sum<Operand>) / sizeof(Operand);
 template <class Operand>
 constexpr int kPanelWidth = 2 * kLanes<Sum<Operand>>;
 // The operands that a panel holds for one step.
@@ -125,30 +123,80 @@ template <class Operand>
 constexpr std::array kSweeps = {sweep<1, 3, Operand>, sweep<2, 2, Operand>, sweep<3, 1, Operand>,
                                 sweep<4, 1, Operand>};
 
+// The steps from column `first` of one row, as many as a vector holds. Past the row's end they are zero.
+template <class Operand>
+HWY_INLINE Vector<Sum<Operand>> load_steps(const Matrix& weights, int row, int first) {
+  const auto quarter = [&](int index) __attribute__((always_inline)) {
+    const int column = first + 4 * index, count = weights.columns - column;
+    return count > 0 ? load_strided(&weights(row, column), weights.column_step, count) : splat(0.F);
+  };
+  const auto words = [&](int index) __attribute__((always_inline)) {
+    return hn::OrderedDemote2To(kTag<int16_t>, truncated(quarter(index)), truncated(quarter(index + 1)));
+  };
+  if constexpr (std::is_same_v<Operand, float>) {
+    return quarter(0);
+  } else if constexpr (std::is_same_v<Operand, int16_t>) {
+    return hn::BitCast(kTag<int32_t>, words(0));
+  } else {
+    return hn::BitCast(kTag<int32_t>, hn::OrderedDemote2To(kTag<int8_t>, words(0), words(2)));
+  }
+}
+
+// Writes one vector of each of a panel's steps, for as many rows as a vector has lanes, or fewer.
+template <class Operand>
+void pack_vectors(const Matrix weights, Sum<Operand>* to) {
+  constexpr int kWidth = kPanelWidth<Operand>;
+  const int steps = divide_up(weights.columns, kStep<Operand>);
+  if constexpr (std::is_same_v<Operand, double>) {
+    for (int k = 0; k < steps; ++k) {
+      for (int o = 0; o < kLanes<double>; ++o) to[k * kWidth + o] = o < weights.rows ? weights(o, k) : 0;
+    }
+  } else if (std::is_same_v<Operand, float> && weights.row_step == 1 && weights.rows > 0) {
+    for (int k = 0; k < steps; ++k) {
+      store(hn::BitCast(kTag<Sum<Operand>>, load(&weights(0, k), weights.rows)), to + k * kWidth);
+    }
+  } else {
+    const auto pack_block = [&](const Matrix& block, Sum<Operand>* at) __attribute__((always_inline)) {
+      Vector<Sum<Operand>> vectors[4];
+      CIRCLET_UNROLLED for (int o = 0; o < 4; ++o) {
+        vectors[o] = o < block.rows ? load_steps<Operand>(block, o, 0) : splat<Sum<Operand>>(0);
+      }
+      transpose(vectors);
+      CIRCLET_UNROLLED for (int k = 0; k < 4; ++k) {
+        if (k * kStep<Operand> < block.columns) store(vectors[k], at + k * kWidth);
+      }
+    };
+    int k = 0;
+    constexpr int kColumns = kLanes<Operand>;
+    for (; weights.rows == 4 && weights.column_step == 1 && k + kColumns <= weights.columns; k += kColumns) {
+      pack_block({weights.data + k, 4, kColumns, weights.row_step}, to + k / kStep<Operand> * kWidth);
+    }
+    for (; k < weights.columns; k += kColumns) {
+      pack_block(weights.block(0, k, weights.rows, weights.columns - k), to + k / kStep<Operand> * kWidth);
+    }
+  }
+}
+
 }  // namespace
 
 template <class Operand>
-void PackedMatrix<Operand>::pack(const Matrix& weights, int patch_rows, std::span<const float> bias) {
-  constexpr int kWidth = kPanelWidth<Operand>;
+void PackedMatrix<Operand>::pack(const Matrix& weights, int patch_rows, std::span<const Sum<Operand>> bias) {
+  constexpr int kWidth = kPanelWidth<Operand>, kVector = kLanes<Sum<Operand>>;
   const int row_length = weights.columns / patch_rows;
   outputs_ = weights.rows;
   patch_rows_ = patch_rows;
   steps_ = divide_up(row_length, kStep<Operand>);
-  const int panel_size = checked_int((1 + int64_t{patch_rows} * steps_) * kPanelStep<Operand>);
-  Operand* panel = panels_.reserve<Operand>(checked_int(int64_t{panel_size} * divide_up(outputs_, kWidth)));
+  const int panel_size = checked_int((1 + int64_t{patch_rows} * steps_) * kWidth);
+  auto* const panels =
+      panels_.reserve<Sum<Operand>>(checked_int(int64_t{panel_size} * divide_up(outputs_, kWidth)));
 
-  for (int first = 0; first < outputs_; first += kWidth, panel += panel_size) {
-    const int width = std::min(kWidth, outputs_ - first);
-    const bool has_gaps = width < kWidth || row_length % kStep<Operand> != 0;
-    std::fill_n(panel, has_gaps ? panel_size : kPanelStep<Operand>, 0);
-    if (!bias.empty()) std::copy_n(&bias[first], width, panel);
+  for (int first = 0; first < round_up(outputs_, kWidth); first += kVector) {
+    Sum<Operand>* const to = panels + first / kWidth * panel_size + first % kWidth;
+    const int count = std::clamp(outputs_ - first, 0, kVector);
+    store(bias.empty() || count == 0 ? splat<Sum<Operand>>(0) : load(&bias[first], count), to);
     for (int row = 0; row < patch_rows; ++row) {
-      const Matrix part = weights.block(first, row * row_length, width, row_length);
-      Operand* const steps = panel + (1 + row * steps_) * kPanelStep<Operand>;
-      for (int k = 0; k < row_length; ++k) {
-        Operand* const to = steps + k / kStep<Operand> * kPanelStep<Operand> + k % kStep<Operand>;
-        for (int o = 0; o < width; ++o) to[o * kStep<Operand>] = static_cast<Operand>(part(o, k));
-      }
+      pack_vectors<Operand>(weights.block(count > 0 ? first : 0, row * row_length, count, row_length),
+                            to + (1 + row * steps_) * kWidth);
     }
   }
 }
@@ -184,6 +232,7 @@ void PackedMatrix<Operand>::apply(const Patches<Operand>& patches, const Pixels<
 }
 
 template class PackedMatrix<float>;
+template class PackedMatrix<uint8_t>;
 template class PackedMatrix<int16_t>;
 template class PackedMatrix<double>;
 

@@ -2,17 +2,11 @@
 #pragma once
 
 #include <span>
-#include <type_traits>
 
 #include "kernels/buffer.h"
-#include "kernels/layout.h"
+#include "kernels/operands.h"
 
 namespace circlet::kernels {
-
-// There are three kinds of arithmetic, named by their Operand: float; int16_t, for 8-bit codes; and
-// double, which holds the integer sums of 16-bit codes exactly.
-template <class Operand>
-using Sum = std::conditional_t<std::is_integral_v<Operand>, int32_t, Operand>;
 
 // The input of each output pixel: rows of the image, `row_step` apart, from origins.at(y, x).
 template <class Operand>
@@ -31,9 +25,9 @@ template <class Operand>
 class PackedMatrix {
  public:
   // `weights` has one row an output channel, made of `patch_rows` equal parts. `bias` may be empty.
-  void pack(const Matrix& weights, int patch_rows, std::span<const float> bias = {});
+  void pack(const Matrix& weights, int patch_rows, std::span<const Sum<Operand>> bias = {});
 
-  // With int16_t, one element after each row of a patch must be readable.
+  // Each row of a patch must be readable to the end of its last step.
   void apply(const Patches<Operand>& patches, const Pixels<Sum<Operand>>& output,
              const Epilogue& epilogue = {}) const;
 

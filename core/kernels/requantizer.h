@@ -1,29 +1,17 @@
-// Turns the integer sums of a layer into codes: round((sum + bias)·multiplier) + zero point, clamped.
+// Turns the integer sums of a layer into codes: round(sum·multiplier) + zero point, clamped.
 #pragma once
 
-#include <vector>
-
-#include "kernels/codes.h"
+#include "kernels/operands.h"
 
 namespace circlet::kernels {
-
-// What an integer layer needs besides its weights. Both lists have one entry an output channel.
-struct LayerEncoding {
-  Encoding input;
-  Encoding output;
-  std::vector<double> multipliers;  // input scale · weight scale / output scale
-  std::vector<int64_t> bias;
-};
 
 class Requantizer {
  public:
   // Rows of sums must be readable to a multiple of this many channels.
   static constexpr int kChannelBlock = 8;
 
-  // 32-bit sums arrive too large by `excess`.
-  explicit Requantizer(LayerEncoding encoding, int32_t excess = 0);
-
-  const LayerEncoding& encoding() const { return encoding_; }
+  // No sum times its multiplier is larger than `reach`.
+  Requantizer(const LayerEncoding& encoding, double reach);
 
   // Channels [first, first + count) of the layer; `codes` is measured in bytes.
   struct Target {
@@ -32,17 +20,20 @@ class Requantizer {
     int count;
     Clamp clamp;
   };
-  // For 8-bit codes and multipliers below 1. Rounds twice, as TensorFlow Lite and ONE do, and so gives
+  // To 8-bit codes, with multipliers below 1, this rounds twice, as TensorFlow Lite and ONE do, and so gives
   // the codes that a device gives.
   void apply(const Pixels<const int32_t>& sums, const Target& target) const;
   void apply(const Pixels<const double>& sums, const Target& target) const;
 
  private:
-  LayerEncoding encoding_;
-  // multiplier = fraction·power, with the fraction in [½, 1) and cut to 31 bits.
-  std::vector<double> fractions_;
+  template <class Total>
+  void round_once(const Pixels<const Total>& sums, const Target& target) const;
+
+  Encoding output_;
+  bool rounds_twice_;
+  // When rounding twice, a multiplier is factor·power, with the factor in [½, 1) and cut to 31 bits.
+  std::vector<double> factors_;
   std::vector<float> powers_;
-  std::vector<int32_t> offsets_;
 };
 
 }  // namespace circlet::kernels

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define CIRCLET_UNROLLED _Pragma("clang loop unroll(full)")
@@ -30,7 +31,12 @@ constexpr int32_t kRoundingBits = 0x4b400000;
 
 template <class T>
 HWY_INLINE Vector<T> splat(T value) {
-  return hn::Set(kTag<T>, value);
+  Vector<T> vector = hn::Set(kTag<T>, value);
+#if HWY_ARCH_WASM
+  // LLVM would repeat a constant at each use, and V8 would spend three instructions on it each time.
+  if (__builtin_constant_p(value)) asm("" : "+r"(vector.raw));
+#endif
+  return vector;
 }
 
 template <class T>
@@ -52,6 +58,48 @@ HWY_INLINE Vector<T> load(const T* from, int count) {
 template <class T>
 HWY_INLINE void store(Vector<T> value, T* to, int count) {
   HWY_LIKELY(count >= kLanes<T>) ? store(value, to) : hn::StoreN(value, kTag<T>, to, count);
+}
+
+// The same, from elements that are `step` apart.
+HWY_INLINE Floats load_strided(const float* from, ptrdiff_t step, int count) {
+  if (step == 1) return load(from, count);
+  const auto lane = [=](int i) { return i < count ? from[i * step] : 0; };
+  return hn::Dup128VecFromValues(kTag<float>, lane(0), lane(1), lane(2), lane(3));
+}
+
+template <class Wide, class Narrow>
+HWY_INLINE Vector<Wide> load_widened(const Narrow* from, int count) {
+  if constexpr (std::is_same_v<Wide, Narrow>) {
+    return load(from, count);
+  } else {
+    const hn::Rebind<Narrow, hn::Full128<Wide>> tag;
+    return hn::PromoteTo(kTag<Wide>,
+                         count >= kLanes<Wide> ? hn::LoadU(tag, from) : hn::LoadN(tag, from, count));
+  }
+}
+
+// Saturates.
+template <class Wide, class Narrow>
+HWY_INLINE void store_narrowed(Vector<Wide> value, Narrow* to, int count) {
+  if constexpr (std::is_same_v<Wide, Narrow>) {
+    store(value, to, count);
+  } else {
+    const hn::Rebind<Narrow, hn::Full128<Wide>> tag;
+    const auto narrow = hn::DemoteTo(tag, value);
+    count >= kLanes<Wide> ? hn::StoreU(narrow, tag, to) : hn::StoreN(narrow, tag, to, count);
+  }
+}
+
+// Swaps the rows and columns of four vectors of four lanes.
+template <class T>
+HWY_INLINE void transpose(Vector<T> (&rows)[4]) {
+  const auto interleave = [&] {
+    const Vector<T> a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+    rows[0] = hn::InterleaveLower(kTag<T>, a, c), rows[1] = hn::InterleaveUpper(kTag<T>, a, c);
+    rows[2] = hn::InterleaveLower(kTag<T>, b, d), rows[3] = hn::InterleaveUpper(kTag<T>, b, d);
+  };
+  interleave();
+  interleave();
 }
 
 // Calls body(index, lanes) for each vector of a span. Only the last may have fewer than all lanes.
@@ -76,6 +124,32 @@ HWY_INLINE Vector<T> multiply_add(Vector<T> a, Vector<T> b, Vector<T> sum) {
 // Each lane of the sum gains the products of one pair of lanes.
 HWY_INLINE Vector<int32_t> multiply_add(Vector<int16_t> a, Vector<int16_t> b, Vector<int32_t> sum) {
   return sum + hn::WidenMulPairwiseAdd(kTag<int32_t>, a, b);
+}
+
+#if HWY_ARCH_WASM && !defined(__wasm_relaxed_simd__)
+constexpr bool kHasByteProduct = false;
+#else
+constexpr bool kHasByteProduct = true;
+#endif
+
+// Each lane of the sum gains the products of four lanes. The weights are signed; for the inputs, see
+// operands.cpp.
+HWY_INLINE Vector<int32_t> multiply_add(Vector<uint8_t> inputs, Vector<uint8_t> weights,
+                                        Vector<int32_t> sum) {
+#ifdef __wasm_relaxed_simd__
+  return {wasm_i32x4_relaxed_dot_i8x16_i7x16_add(weights.raw, inputs.raw, sum.raw)};
+#else
+  return hn::SumOfMulQuadAccumulate(kTag<int32_t>, inputs, hn::BitCast(kTag<int8_t>, weights), sum);
+#endif
+}
+
+// For |x| < 2²².
+HWY_INLINE Vector<int32_t> truncated(Floats x) {
+#ifdef __wasm_relaxed_simd__
+  return {wasm_i32x4_relaxed_trunc_f32x4(x.raw)};
+#else
+  return hn::BitCast(kTag<int32_t>, hn::Trunc(x) + splat(kRounding)) - splat(kRoundingBits);
+#endif
 }
 
 // If either is NaN, these give `b`. That is one instruction in WebAssembly and on x86.

@@ -1,130 +1,153 @@
-// Each input pixel times the filter gives a whole window of outputs, which is added into the image.
+// With stride s, the outputs at q·s + p − padding use only the taps p, p + s, p + 2s…, on the inputs q, q −
+// 1, q − 2… So each phase p is a plain convolution. Phases with equally many taps are the channels of one.
 #include <algorithm>
-#include <optional>
 #include <vector>
 
-#include "kernels/elementwise.h"
 #include "kernels/layer.h"
-#include "kernels/simd.h"
+#include "kernels/strided_copy.h"
 #include "support/checked.h"
 
 namespace circlet::kernels {
 namespace {
 
-template <class Operand>
-class TransposedConvolution final : public Layer {
-  using Total = Sum<Operand>;
+// The phases [first, first + count) of an axis, which have `taps` taps each.
+struct Phases {
+  WindowAxis axis;
+  int first;
+  int count;
+  int taps;
 
+  WindowAxis convolution() const {
+    const int outputs = divide_up(int64_t{axis.input} + axis.padding, axis.stride);
+    return {.input = axis.output, .output = outputs, .kernel = taps, .padding = taps - 1};
+  }
+  int stored_tap(int phase, int tap) const { return first + phase + (taps - 1 - tap) * axis.stride; }
+};
+
+std::vector<Phases> phases_of(const WindowAxis& axis) {
+  const int taps = axis.kernel / axis.stride, longer = axis.kernel % axis.stride;
+  std::vector<Phases> phases;
+  if (longer > 0) phases.push_back({axis, 0, longer, taps + 1});
+  if (taps > 0) phases.push_back({axis, longer, axis.stride - longer, taps});
+  return phases;
+}
+
+template <class T>
+std::vector<T> repeated(std::span<const T> values, int times) {
+  std::vector<T> all;
+  for (int i = 0; i < times; ++i) all.insert(all.end(), values.begin(), values.end());
+  return all;
+}
+
+// A convolution whose channels are (phase in y, phase in x, output channel).
+std::unique_ptr<Layer> convolution_of(const Filter& filter, const Arithmetic& arithmetic, const Phases& y,
+                                      const Phases& x) {
+  const int inputs = filter.group_inputs(), phases = y.count * x.count, rows = phases * filter.weights.rows;
+  std::vector<float> weights;
+  for (int row = 0; row < rows; ++row) {
+    const int phase = row / filter.weights.rows;
+    for (int tap = 0; tap < y.taps * x.taps; ++tap) {
+      const int stored = y.stored_tap(phase / x.count, tap / x.taps) * filter.width +
+                         x.stored_tap(phase % x.count, tap % x.taps);
+      const float* const first = &filter.weights(row % filter.weights.rows, stored * inputs);
+      weights.insert(weights.end(), first, first + inputs);
+    }
+  }
+  const Filter part{{weights.data(), rows, y.taps * x.taps * inputs}, y.taps, x.taps};
+  if (const auto* bias = std::get_if<std::span<const float>>(&arithmetic)) {
+    return make_convolution(part, repeated(*bias, phases));
+  }
+  const auto& [input, output, multipliers, bias] = std::get<LayerEncoding>(arithmetic);
+  return make_convolution(part, LayerEncoding{input, output, repeated<double>(multipliers, phases),
+                                              repeated<int64_t>(bias, phases)});
+}
+
+class TransposedConvolution final : public Layer {
  public:
-  TransposedConvolution(const Filter& filter, std::span<const float> bias,
-                        std::optional<Requantizer> requantizer)
-      : inputs_(filter.group_inputs()),
-        outputs_(filter.weights.rows),
-        bias_(bias.begin(), bias.end()),
-        requantizer_(std::move(requantizer)) {
-    const int taps = filter.height * filter.width;
-    std::vector<float> by_tap;  // (y, x, output, input)
-    by_tap.reserve(size_t{1} * taps * outputs_ * inputs_);
-    for (int tap = 0; tap < taps; ++tap) {
-      for (int o = 0; o < outputs_; ++o) {
-        for (int i = 0; i < inputs_; ++i) by_tap.push_back(filter.weights(o, tap * inputs_ + i));
+  TransposedConvolution(const Filter& filter, const Arithmetic& arithmetic, const Window& window)
+      : channels_(filter.weights.rows) {
+    if (const auto* encoding = std::get_if<LayerEncoding>(&arithmetic)) bytes_ = encoding->output.bytes();
+    for (const Phases& y : phases_of(window.y)) {
+      for (const Phases& x : phases_of(window.x)) {
+        add_part(convolution_of(filter, arithmetic, y, x), window.batches, y, x);
       }
     }
-    packed_.pack({by_tap.data(), taps * outputs_, inputs_}, 1);
-    bias_.resize(outputs_);
+    if (window.y.kernel < window.y.stride || window.x.kernel < window.x.stride) {
+      // Outputs that no tap reaches get what a window of nothing but padding gives.
+      const Phases one{{}, 0, 1, 1};
+      const WindowAxis outside{.input = window.y.output, .padding = 1};
+      const int pixels = window.batches * window.y.input * window.x.input;
+      Part fill{convolution_of(filter, arithmetic, one, one), {1, outside, {}}, channels_};
+      fill.copies.push_back({0, 0, copy_of({pixels, channels_}, {0, 1}, {channels_, 1})});
+      parts_.insert(parts_.begin(), std::move(fill));
+    }
   }
 
-  void run(const Window& window, const void* input, void* output, const Epilogue& epilogue) const override {
-    const int pixels = window.y.input * window.x.input;
-    const ptrdiff_t size = ptrdiff_t{pixels} * outputs_;
-    for (int batch = 0; batch < window.batches; ++batch) {
-      Total* const image = requantizer_ ? image_.reserve<Total>(size + Requantizer::kChannelBlock)
-                                        : static_cast<Total*>(output) + batch * size;
-      std::fill_n(image, size, 0);
-      for (int y = 0; y < window.y.output; ++y) {
-        const ptrdiff_t row = ptrdiff_t{batch} * window.y.output + y;
-        scatter(window, y, multiply_row(window, input, row), image);
-      }
-      if constexpr (std::is_same_v<Operand, float>) {
-        binary(Binary::kAdd, {image, pixels, outputs_}, {bias_.data(), pixels, outputs_, 0}, epilogue.clamp,
-               image);
-      } else {
-        const int bytes = requantizer_->encoding().output.bytes();
-        std::byte* const codes = static_cast<std::byte*>(output) + batch * size * bytes;
-        requantizer_->apply(Pixels<const Total>{image, 1, pixels, 0, outputs_},
-                            {{codes, 1, pixels, 0, outputs_ * bytes}, 0, outputs_, epilogue.clamp});
+  void run(const Window&, const void* input, void* output, const Epilogue& epilogue) const override {
+    thread_local Buffer buffer;
+    for (const Part& part : parts_) {
+      auto* const phases = buffer.reserve<uint8_t>(checked_int(part.size * bytes_));
+      part.layer->run(part.window, input, phases, epilogue);
+      for (const auto& [from, to, copy] : part.copies) {
+        copy.run(phases + from * bytes_, static_cast<uint8_t*>(output) + to * bytes_);
       }
     }
   }
 
  private:
-  // The window of outputs that each pixel of one input row gives.
-  Pixels<Total> multiply_row(const Window& window, const void* input, ptrdiff_t row) const {
-    const int width = window.x.output;
-    const ptrdiff_t size = ptrdiff_t{width} * inputs_;
-    const Operand* operands = static_cast<const Operand*>(input) + (requantizer_ ? 0 : row * size);
-    if (requantizer_) {
-      const Encoding& encoding = requantizer_->encoding().input;
-      Operand* const staged = staging.reserve<Operand>(size + 1);
-      center(static_cast<const std::byte*>(input) + row * size * encoding.bytes(), size, encoding, staged);
-      operands = staged;
-    }
-    const int step = window.y.kernel * window.x.kernel * outputs_;
-    const Pixels<Total> windows{summing.reserve<Total>(checked_int(int64_t{width} * step)), 1, width, 0,
-                                step};
-    packed_.apply({.origins = {operands, 1, width, 0, inputs_}}, windows);
-    return windows;
+  struct PhaseCopy {
+    int64_t from;
+    int64_t to;
+    StridedCopy copy;
+  };
+  struct Part {
+    std::unique_ptr<Layer> layer;
+    Window window;
+    int64_t size;  // Of the layer's output.
+    std::vector<PhaseCopy> copies;
+  };
+
+  StridedCopy copy_of(const std::vector<int>& sizes, const std::vector<int64_t>& from,
+                      const std::vector<int64_t>& to) const {
+    return {LoopNest(sizes, {from, to}), bytes_};
   }
 
-  void scatter(const Window& window, int y, const Pixels<Total>& windows, Total* image) const {
-    const WindowAxis columns = window.x;
-    const ptrdiff_t channels = outputs_;
-    for (int ky = 0; ky < window.y.kernel; ++ky) {
-      const int64_t row = window.y.position(y, ky);
-      if (row < 0 || row >= window.y.input) continue;
-      for (int kx = 0; kx < columns.kernel; ++kx) {
-        const auto [first, last] = columns.outputs_inside(kx);
-        if (first == last) continue;
-        const Total* from = windows.at(0, first) + (ky * columns.kernel + kx) * channels;
-        Total* const to = image + (row * columns.input + columns.position(first, kx)) * channels;
-        add_rows(from, windows.x_step, to, columns.stride * channels, last - first, channels);
-      }
+  void add_part(std::unique_ptr<Layer> layer, int batches, const Phases& y, const Phases& x) {
+    const Window window{batches, y.convolution(), x.convolution()};
+    const int64_t pixel = int64_t{y.count} * x.count * channels_, row = pixel * window.x.output;
+    const int64_t image = checked_multiply(row, window.y.output),
+                  output_row = int64_t{x.axis.input} * channels_;
+    Part part{std::move(layer), window, checked_multiply(image, batches)};
+    for (int phase = 0; phase < y.count * x.count; ++phase) {
+      // The outputs of this phase that the padding does not cut off.
+      const auto kept = [](const Phases& along, int index) {
+        WindowAxis axis = along.axis;
+        axis.output = along.convolution().output;
+        const auto [first, last] = axis.outputs_inside(along.first + index);
+        return std::tuple{first, last - first, axis.position(first, along.first + index)};
+      };
+      const auto [top, height, output_y] = kept(y, phase / x.count);
+      const auto [left, width, output_x] = kept(x, phase % x.count);
+      if (height == 0 || width == 0) continue;
+      part.copies.push_back({top * row + left * pixel + phase * channels_,
+                             output_y * output_row + output_x * channels_,
+                             copy_of({batches, height, width, channels_}, {image, row, pixel, 1},
+                                     {y.axis.input * output_row, y.axis.stride * output_row,
+                                      int64_t{x.axis.stride} * channels_, 1})});
     }
+    parts_.push_back(std::move(part));
   }
 
-  static void add_rows(const Total* from, ptrdiff_t from_step, Total* to, ptrdiff_t to_step, int rows,
-                       int channels) {
-    const int whole = channels - channels % kLanes<Total>;
-    for (int row = 0; whole > 0 && row < rows; ++row) {
-      for (int c = 0; c < whole; c += kLanes<Total>) {
-        store(load(to + row * to_step + c) + load(from + row * from_step + c), to + row * to_step + c);
-      }
-    }
-    for (int c = whole; c < channels; ++c) {
-      for (int row = 0; row < rows; ++row) to[row * to_step + c] += from[row * from_step + c];
-    }
-  }
-
-  int inputs_;
-  int outputs_;
-  PackedMatrix<Operand> packed_;
-  std::vector<float> bias_;
-  std::optional<Requantizer> requantizer_;
-  mutable Buffer image_;
+  int channels_;
+  size_t bytes_ = sizeof(float);  // Of one output.
+  std::vector<Part> parts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Layer> make_transposed_convolution(const Filter& filter, Arithmetic arithmetic) {
-  if (const auto* bias = std::get_if<std::span<const float>>(&arithmetic)) {
-    return std::make_unique<TransposedConvolution<float>>(filter, *bias, std::nullopt);
-  }
-  const Requantizer requantizer(std::get<LayerEncoding>(std::move(arithmetic)));
-  const std::span<const float> no_bias;
-  if (fits_narrow_arithmetic(filter, requantizer.encoding())) {
-    return std::make_unique<TransposedConvolution<int16_t>>(filter, no_bias, requantizer);
-  }
-  return std::make_unique<TransposedConvolution<double>>(filter, no_bias, requantizer);
+std::unique_ptr<Layer> make_transposed_convolution(const Filter& filter, const Arithmetic& arithmetic,
+                                                   const Window& window) {
+  return std::make_unique<TransposedConvolution>(filter, arithmetic, window);
 }
 
 }  // namespace circlet::kernels

@@ -42,7 +42,7 @@ Floats Floats::centered(const Slot& slot) {
   Floats floats;
   floats.decoded_.resize(slot.count());
   const auto encoding = encoding_of(type);
-  encoding ? kernels::center(slot.data, slot.count(), *encoding, floats.decoded_.data())
+  encoding ? kernels::dequantize(slot.data, slot.count(), *encoding, floats.decoded_.data())
            : decode_reals(type, slot.data, floats.decoded_);
   return floats;
 }

@@ -25,7 +25,7 @@ std::vector<float> unshuffled(const kernels::Matrix& stored) {
 }
 
 std::unique_ptr<kernels::Layer> pack(const Call& call, const LayerGeometry& layer, const Floats& weights,
-                                     kernels::Arithmetic arithmetic) {
+                                     const kernels::Arithmetic& arithmetic) {
   kernels::Matrix matrix{weights.span().data(), layer.output_channels, checked_int(layer.depth())};
   std::vector<float> reordered;
   if (call.node->code() == Code::DEPTHWISE_CONV_2D) {
@@ -40,11 +40,11 @@ std::unique_ptr<kernels::Layer> pack(const Call& call, const LayerGeometry& laye
     }
   }
   const kernels::Filter filter{matrix, layer.window.y.kernel, layer.window.x.kernel, layer.groups};
-  if (layer.is_transposed) return kernels::make_transposed_convolution(filter, std::move(arithmetic));
+  if (layer.is_transposed) return kernels::make_transposed_convolution(filter, arithmetic, layer.window);
   const auto* bias = std::get_if<std::span<const float>>(&arithmetic);
   if (bias && kernels::suits_winograd(filter, layer.window))
     return kernels::make_winograd_convolution(filter, *bias);
-  return kernels::make_convolution(filter, std::move(arithmetic));
+  return kernels::make_convolution(filter, arithmetic);
 }
 
 bool runs_on_floats(const Call& call) {

@@ -79,12 +79,13 @@ struct LayerCase {
   }
   int input_size() const { return pixels(true) * groups * group_inputs; }
 
-  std::unique_ptr<Layer> layer(const std::vector<float>& weights, Arithmetic arithmetic) const {
+  std::unique_ptr<Layer> layer(const std::vector<float>& weights, const Arithmetic& arithmetic) const {
     const Filter filter{{weights.data(), outputs(), depth()}, window.y.kernel, window.x.kernel, groups};
     const auto* bias = std::get_if<std::span<const float>>(&arithmetic);
     if (bias && kind == Kind::kSquare && suits_winograd(filter, window))
       return make_winograd_convolution(filter, *bias);
-    return (kind == Kind::kTransposed ? make_transposed_convolution : make_convolution)(filter, arithmetic);
+    return kind == Kind::kTransposed ? make_transposed_convolution(filter, arithmetic, window)
+                                     : make_convolution(filter, arithmetic);
   }
 
   std::vector<double> plain_sums(const std::vector<float>& input, const std::vector<float>& weights) const {
@@ -194,6 +195,8 @@ std::vector<Check> layer_checks() {
   return {{"FloatLayers", float_layer, 600},
           {"Uint8Layers", integer_layer<uint8_t, CodeType::kUint8, 255>},
           {"Int8Layers", integer_layer<int8_t, CodeType::kInt8, 127>},
+          {"Uint8LayersOfSmallWeights", integer_layer<uint8_t, CodeType::kUint8, 127>},
+          {"Int16LayersOfSmallWeights", integer_layer<int16_t, CodeType::kInt16, 127>},
           {"Int16Layers", integer_layer<int16_t, CodeType::kInt16, 32767>},
           {"Pools", pools}};
 }

@@ -7,7 +7,9 @@
 namespace circlet {
 namespace {
 
-bool is_float32(const Slot* slot) { return slot->element() == Element::FLOAT32; }
+bool is_float32(const Slot* slot) {
+  return slot->element() == Element::FLOAT32 && !slot->type.quantization.mx_axis;
+}
 
 // The fusion of a float layer as it stands; empty for any other step.
 std::optional<Fusion> fusion_of(const Step& step) {

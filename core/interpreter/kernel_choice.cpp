@@ -5,6 +5,7 @@
 
 #include "ir/ggml.h"
 #include "ops/codes.h"
+#include "ops/microscaling.h"
 
 namespace circlet {
 namespace {
@@ -98,9 +99,7 @@ class FloatWrapper {
   Run run_;
 };
 
-}  // namespace
-
-Run prepare_kernel(const Call& call) {
+Run choose_kernel(const Call& call) {
   const Operator& definition = definition_of(*call.node);
   const auto is_empty = [](const Slot* result) {
     return result->count() == 0 && bits_of(result->element()) > 0;
@@ -115,5 +114,9 @@ Run prepare_kernel(const Call& call) {
   }
   return [wrapper = std::make_shared<FloatWrapper>(definition, call)] { wrapper->run(); };
 }
+
+}  // namespace
+
+Run prepare_kernel(const Call& call) { return with_microscaling(call, choose_kernel(call)); }
 
 }  // namespace circlet

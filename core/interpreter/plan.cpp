@@ -4,6 +4,7 @@
 
 #include "interpreter/arena.h"
 #include "interpreter/fusion.h"
+#include "ops/microscaling.h"
 #include "support/checked.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -67,6 +68,7 @@ Slot& Plan::slot_to_write(const Value& value) {
   Slot& slot = slots_.contains(&value) ? discarded_.emplace_back() : slots_[&value];
   slot.type = value.type;
   slot.type.sparsity = nullptr;
+  if (value.producer() && is_microscaled(slot.element())) slot.type.element = Element::FLOAT32;
   return slot;
 }
 

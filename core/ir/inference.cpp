@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/bounds.h"
 #include "ir/evaluator.h"
+#include "support/checked.h"
 #include "support/limits.h"
 
 namespace circlet {
@@ -24,6 +26,55 @@ Type encoding_of_first_data(const Operator& definition, const Call& call) {
     return {type.element, {}, {type.quantization.scale, type.quantization.zero_point}, nullptr, type.domain};
   }
   return {};
+}
+
+// The size that −1 stands for in a reshape, if each unknown size is one of the input's own.
+int remaining_size(const Value& input, const std::vector<Bound>& sizes) {
+  Shape left = input.shape();
+  Shape listed;
+  for (const Bound& size : sizes) {
+    if (size.size_of == &input && left[size.axis] == kDynamic) {
+      left[size.axis] = 1;
+    } else if (!size.is_exact() || size.min == 0 || !std::in_range<int>(size.min)) {
+      return kDynamic;
+    } else if (size.min > 0) {
+      listed.push_back(static_cast<int>(size.min));
+    }
+  }
+  const bool divides = left.is_static() && left.count() % listed.count() == 0;
+  return divides ? checked_int(left.count() / listed.count()) : kDynamic;
+}
+
+// Where an operand lists the sizes of the result, each one that is certain holds.
+void take_listed_sizes(const Call& call, const std::vector<Value*>& operands, const std::vector<Bound>& sizes,
+                       Shape& shape) {
+  for (int axis = 0; sizes.size() == shape.size() && axis < shape.rank(); ++axis) {
+    if (shape[axis] != kDynamic || !sizes[axis].is_exact()) continue;
+    if (sizes[axis].min > 0) shape[axis] = checked_int(sizes[axis].min);
+    if (sizes[axis].min == -1 && call.node->code() == Code::RESHAPE)
+      shape[axis] = remaining_size(*operands[0], sizes);
+  }
+}
+
+// Applies the shape rule and, if that leaves sizes open, once more with what the bounds of parameters tell.
+std::optional<std::vector<Shape>> settle_shapes(const Call& call, const std::vector<Value*>& operands) {
+  std::optional<std::vector<Shape>> shapes = infer_shapes(call);
+  if (!shapes || std::ranges::all_of(*shapes, &Shape::is_static)) return shapes;
+
+  std::vector<Bound> listed_sizes;
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    const Operand& operand = definition_of(*call.node).operand_at(i);
+    if (!operands[i] || !operands[i]->producer() || operand.kind != Operand::Kind::kParameter) continue;
+    const std::vector<Bound> bounds = bounds_of(*operands[i]);
+    if (operand.name == "shape" || operand.name == "output_shape") listed_sizes = bounds;
+    if (bounds.empty() || !std::ranges::all_of(bounds, &Bound::is_exact)) continue;
+    std::vector<int64_t> integers;
+    for (const Bound& bound : bounds) integers.push_back(bound.min);
+    *call.operands[i] = Slot::of(Tensor::from_integers(operands[i]->type, integers));
+  }
+  shapes = infer_shapes(call);
+  if (!listed_sizes.empty()) take_listed_sizes(call, operands, listed_sizes, shapes->front());
+  return shapes;
 }
 
 }  // namespace
@@ -56,13 +107,17 @@ std::optional<std::vector<Shape>> infer_shapes(const Call& call) {
   return shapes;
 }
 
+std::optional<std::vector<Shape>> infer_shapes(const Node& node) {
+  return settle_shapes(DeclaredCall(node).call, node.operands());
+}
+
 std::optional<std::vector<Type>> infer_types(const Operation& operation,
                                              const std::vector<Value*>& operands) {
   const Operator* definition = find_definition(operation.opcode);
   if (!definition) return std::nullopt;
   const Node unattached(operation);
   const DeclaredCall declared(unattached, operands);
-  const std::optional<std::vector<Shape>> shapes = infer_shapes(declared.call);
+  const std::optional<std::vector<Shape>> shapes = settle_shapes(declared.call, operands);
   if (!shapes) return std::nullopt;
 
   const Type inherited = encoding_of_first_data(*definition, declared.call);
@@ -89,7 +144,8 @@ void infer_shapes(Graph& graph, bool replace) {
     }
     in_context([&] { return describe(node); },
                [&] {
-                 const std::vector<Shape> inferred = infer_shapes(declared.call).value_or(shapes);
+                 const std::vector<Shape> inferred =
+                     settle_shapes(declared.call, node.operands()).value_or(shapes);
                  require(inferred.size() == shapes.size(), "it has {} results, not {}", inferred.size(),
                          shapes.size());
                  for (size_t i = 0; i < shapes.size(); ++i) {

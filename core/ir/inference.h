@@ -22,6 +22,9 @@ class DeclaredCall {
 // Checks the operands against the definition and applies its shape rule. Empty if an operand is unranked.
 std::optional<std::vector<Shape>> infer_shapes(const Call& call);
 
+// The same from what the graph says of a node's operands: their types, and the bounds of computed sizes.
+std::optional<std::vector<Shape>> infer_shapes(const Node& node);
+
 // The types that the operands imply for the results; empty if that cannot be told.
 // A result that is encoded like an operand takes its per-tensor quantization too.
 std::optional<std::vector<Type>> infer_types(const Operation& operation, const std::vector<Value*>& operands);

@@ -65,11 +65,22 @@ Run integer_arithmetic(const Call& call, Binary function) {
   };
 }
 
+Run join_strings(const Call& call) {
+  const Slot &a = call.operand(0), &b = call.operand(1);
+  return [&, &result = call.result(), spread = Broadcast(a.shape(), b.shape())] {
+    const std::vector<std::string> x = a.view().checked().strings(), y = b.view().checked().strings();
+    std::vector<std::string> z;
+    spread.for_each_element([&](ptrdiff_t i, ptrdiff_t j, ptrdiff_t) { z.push_back(x[i] + y[j]); });
+    result.assign(Tensor::from_strings(result.shape(), z));
+  };
+}
+
 Run prepare_arithmetic(const Call& call, Binary function) {
   const Element element = call.operand(0).element();
   require(call.operand(1).element() == element && call.result().element() == element,
           "it takes {} and {} and gives {}, but all three must be of one type", name_of(element),
           name_of(call.operand(1).element()), name_of(call.result().element()));
+  if (element == Element::STRING && function == Binary::kAdd) return join_strings(call);
   if (is_integer(element)) return integer_arithmetic(call, function);
   return with_activation(call,
                          [&](kernels::Clamp limits) { return float_arithmetic(call, function, limits); });

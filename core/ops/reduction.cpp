@@ -1,6 +1,6 @@
 // Operators that fold axes into one number.
 #include "kernels/folding.h"
-#include "ops/sizes.h"
+#include "ops/lines.h"
 #include "ops/view.h"
 #include "ops/widening.h"
 
@@ -91,22 +91,6 @@ const Operator kReduceMax = reduction(Code::REDUCE_MAX, Role::kSameRange, foldin
 const Operator kReduceMin = reduction(Code::REDUCE_MIN, Role::kSameRange, folding(Fold::kMin));
 const Operator kReduceAny = reduction(Code::REDUCE_ANY, Role::kStaysFloat, folding_bools(true));
 const Operator kReduceAll = reduction(Code::REDUCE_ALL, Role::kStaysFloat, folding_bools(false));
-
-// The lines of a tensor that run along one axis.
-struct Lines {
-  Lines(const Shape& shape, int axis)
-      : count(without_axis(shape, axis).count()),
-        length(shape[axis]),
-        step(shape.count(axis + 1, shape.rank())) {}
-
-  int64_t count;
-  int length;
-  int64_t step;
-
-  int64_t position(int64_t line, int index) const {
-    return (line / step * length + index) * step + line % step;
-  }
-};
 
 // Running sums along an axis. `exclusive` leaves each element out of its own sum.
 template <class T>

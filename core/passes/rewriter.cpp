@@ -114,7 +114,7 @@ void Rewriter::infer(Node& node) {
   if (std::exchange(state_of(node).is_inferred, true) || !find_definition(node.opcode)) return;
   std::optional<std::vector<Shape>> shapes;
   try {
-    shapes = circlet::infer_shapes(DeclaredCall(node).call);
+    shapes = circlet::infer_shapes(node);
     state_of(node).is_faulty = shapes && shapes->size() != node.results().size();
   } catch (const Error&) {
     state_of(node).is_faulty = true;

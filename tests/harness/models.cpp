@@ -30,6 +30,10 @@ std::vector<Tensor> random_inputs(const Module& module, uint64_t seed) {
   std::vector<Tensor> inputs;
   for (const Value* input : module.main().inputs()) {
     const Type type = input->type.with_shape(input->shape().settled());
+    if (type.element == Element::STRING) {
+      inputs.push_back(Tensor::zeros(type));
+      continue;
+    }
     const bool real = is_float(type.element);
     const CodeRange range =
         type.is_quantized() && bits_of(type.element) <= 16 ? code_range(type.element) : CodeRange{0, 1};

@@ -18,7 +18,7 @@ std::filesystem::path source_path(std::string_view relative);
 Tensor tensor(std::string_view text);
 
 // One tensor an input, with dynamic sizes as 1. Floats are in [−1, 1), quantized codes span their type,
-// and other integers are 0 or 1.
+// other integers are 0 or 1, and strings are empty.
 std::vector<Tensor> random_inputs(const Module& module, uint64_t seed = 1);
 
 std::vector<Tensor> run(const Module& module, const std::vector<Tensor>& inputs = {});

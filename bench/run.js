@@ -6,8 +6,9 @@ import { growth, inspect, large, memory } from "./commands.js";
 import { encoder, float, int8 } from "./inference.js";
 import { job } from "./job.js";
 import { root } from "./measure.js";
+import { playground } from "./playground.js";
 
-const benchmarks = { float, int8, encoder, job, inspect, large, memory, growth };
+const benchmarks = { float, int8, encoder, job, inspect, large, memory, growth, playground };
 
 function profile(model) {
   execFileSync(`${root}scripts/compile`, ["wasm", "profile"], { stdio: ["ignore", 2, 2] });

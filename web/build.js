@@ -7,12 +7,13 @@ import { build } from "esbuild";
 
 const SITE = "dist/site";
 
-/** The API stays a file of its own, so that a page holds one engine however many scripts use it. */
-const sharedApi = {
-  name: "shared-api",
+/** The API and the editor stay files of their own, which are loaded once and only when needed. */
+const separateFiles = {
+  name: "separate-files",
   /** @param {import("esbuild").PluginBuild} bundler */
   setup(bundler) {
     bundler.onResolve({ filter: /\/wasm\/index\.ts$/ }, () => ({ path: "./circlet.js", external: true }));
+    bundler.onResolve({ filter: /^\.\/editor\.ts$/ }, () => ({ path: "./editor.js", external: true }));
   },
 };
 
@@ -29,25 +30,29 @@ function bundle(outdir, entryPoints, options) {
     ...browser,
     outdir,
     entryPoints,
-    splitting: true,
+
     loader: { ".css": "text" },
-    plugins: [sharedApi],
+    plugins: [separateFiles],
     ...options,
   });
 }
 
 rmSync(SITE, { recursive: true, force: true });
-for (const name of readdirSync("dist")) if (name.startsWith("editor-")) rmSync(`dist/${name}`);
 
 const element = { element: "web/element/element.ts" };
-await bundle("dist", element, { define: { PLAYGROUND: '"site/"' } });
-await bundle(SITE, element, { define: { PLAYGROUND: '"./"' } });
-await bundle(SITE, { embed: "web/element/embed.ts" });
-await bundle(SITE, { page: "web/page/main.ts" });
+await bundle(
+  "dist",
+  { ...element, editor: "web/components/editor.ts" },
+  { define: { PLAYGROUND: '"site/"' } },
+);
+const site = { ...element, embed: "web/element/embed.ts", page: "web/page/main.ts" };
+await bundle(SITE, site, { define: { PLAYGROUND: '"./"' } });
 await bundle(SITE, { page: "web/styles/page.css" }, { loader: {} });
 
 for (const name of ["index.html", "embed.html", "icon.svg"]) cpSync(`web/${name}`, `${SITE}/${name}`);
-for (const name of readdirSync("dist").filter((name) => /^(circlet.*\.(js|wasm)|decoders)$/.test(name)))
+for (const name of readdirSync("dist").filter((name) =>
+  /^(circlet.*\.(js|wasm)|editor\.js|decoders)$/.test(name),
+))
   cpSync(`dist/${name}`, `${SITE}/${name}`, { recursive: true });
 for (const name of readdirSync("examples").filter(
   (name) => name.endsWith(".cir") && name !== "classifier.cir",

@@ -58,14 +58,17 @@ export class Camera {
   }
 
   /** The whole graph if it is legible so, and otherwise the part around a point. */
-  open(x: number, y: number): void {
-    this.fit();
-    if (this.scale >= LEGIBLE_SCALE) return;
+  open(x: number, y: number, neighbour = this.layout): void {
     const { width, height } = this.layout;
-    this.scale = clamp(this.width / width, LEGIBLE_SCALE, 0.9);
+    const byWidth = this.width / Math.max(width, neighbour.width);
+    const whole = Math.min(1, byWidth, this.height / Math.max(height, neighbour.height));
+    this.scale = whole >= LEGIBLE_SCALE ? whole : clamp(byWidth, LEGIBLE_SCALE, 0.85);
     const [across, down] = [this.width / 2 / this.scale, this.height / 2 / this.scale];
     this.x = 2 * across >= width ? width / 2 : clamp(x, across, width - across);
-    this.y = 2 * down >= height ? height / 2 : clamp(y, down, height - down);
+    this.y =
+      2 * down >= height
+        ? Math.min(down, Math.max(height, neighbour.height) / 2)
+        : clamp(y, down, height - down);
   }
 }
 

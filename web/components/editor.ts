@@ -44,6 +44,7 @@ const theme = EditorView.theme({
   "&": { fontSize: "var(--small)" },
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { fontFamily: "var(--mono)", lineHeight: "1.7" },
+  ".cm-content .cm-line": { paddingLeft: "calc(6px + 2ch)", textIndent: "-2ch" },
   "&.cm-editor .cm-content": { caretColor: "var(--ink)" },
   "&.cm-editor .cm-gutters": { border: "none", background: "var(--paper)", color: "var(--muted)" },
   "&.cm-editor .cm-tooltip": { border: "1px solid var(--line)", background: "var(--surface)" },

@@ -59,7 +59,7 @@ export class GraphView extends LitElement {
     camera.height = this.clientHeight;
     if (unopened) {
       const first = layout.boxes.find(({ node }) => node && marks?.has(node)) ?? layout.boxes[0];
-      camera.open(first?.x ?? 0, first?.y ?? 0);
+      camera.open(first?.x ?? 0, first?.y ?? 0, this.panel.neighbour);
     }
     const box = this.selected;
     if (box && (unopened || changed.has("selected")) && !contains(camera.window(), boundsOf(box)))

@@ -11,7 +11,7 @@ const LEGENDS = {
   ],
   error: ERROR_TONES.map(([tone, below], index) => [
     tone,
-    index === 0 ? `own SQNR under ${below} dB` : `${below}`,
+    `${index === 0 ? "Own SQNR " : ""}under ${below} dB`,
   ]),
 } satisfies Record<string, [Tone, string][]>;
 

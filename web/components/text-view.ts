@@ -39,5 +39,5 @@ export class TextView extends LitElement {
 export function textDiff(reference: Snapshot | undefined, current: Snapshot) {
   const view = ([before, text]: (string | undefined)[]) =>
     html`<circlet-text .earlier=${before} .text=${text}></circlet-text>`;
-  return awaited(Promise.all([reference?.text(), current.text()]).then(view));
+  return awaited([reference, current], () => Promise.all([reference?.text(), current.text()]).then(view));
 }

@@ -62,6 +62,7 @@ function operatorBox(graph: Graph, node: GraphNode): Box {
   const shown = weights ?? operands.find(({ constant, type }) => constant && type !== "int32");
   const activation = node.options.fused_activation_function ?? "NONE";
   const caption = [
+    shown && !weights && shown.shape.length > 0 && "const",
     shown && shapeText(shown.shape),
     shown && shown.type !== "float32" && shown.type,
     activation !== "NONE" && `+${activation}`,

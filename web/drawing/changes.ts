@@ -1,4 +1,6 @@
 import type { Graph, GraphNode } from "../../wasm/index.ts";
+import type { Box } from "./boxes.ts";
+import type { Layout } from "./layout.ts";
 import type { Marks } from "./scene.ts";
 
 /** Marks the operators that a transformation removed, added or changed. */
@@ -18,6 +20,14 @@ export function markChanges(before: Graph, after: Graph): { before: Marks; after
     }
   }
   return marks;
+}
+
+/** What a box of one step became, or came from, in another. */
+export function counterpart({ kind, node, tensor }: Box, { boxes }: Layout): Box | undefined {
+  const origins = new Set(node?.origins);
+  const related = boxes.filter((box) => box.node?.origins.some((origin) => origins.has(origin)));
+  const namesake = (box: Box) => box.kind === kind && box.tensor?.name === tensor?.name;
+  return related.find((box) => box.node?.operator === node?.operator) ?? related[0] ?? boxes.find(namesake);
 }
 
 /** Two operators of one kind are the same if their results have one name or, failing that, they share an origin. */

@@ -1,12 +1,12 @@
-import type { Comparison, Graph, LayerError } from "../../wasm/index.ts";
+import type { Comparison, Graph, GraphNode, LayerError } from "../../wasm/index.ts";
 import type { Tone } from "./palette.ts";
 import type { Marks } from "./scene.ts";
 
 /** Eight bits give a healthy layer about 40 dB. Each tone applies below its figure. */
 export const ERROR_TONES: [Tone, number][] = [
-  ["severe", 20],
-  ["marked", 30],
-  ["slight", 40],
+  ["severe", 15],
+  ["marked", 25],
+  ["slight", 35],
 ];
 
 export function toneOfError(sqnr: number): Tone {
@@ -18,12 +18,26 @@ export function sqnrOf(layer: LayerError): number {
   return (layer.own ?? layer.accumulated).sqnr;
 }
 
-export function markErrors(graph: Graph, { layers }: Comparison): Marks {
+/** The operator of each layer. At an output, a layer's name has passed to the conversion after it. */
+export function layersOf({ nodes, tensors }: Graph, { layers }: Comparison): Map<GraphNode, LayerError> {
+  const producers = new Map<number | null, GraphNode>(
+    nodes.flatMap((node) => node.results.map((index) => [index, node])),
+  );
   const byName = new Map(layers.map((layer) => [layer.name, layer]));
+  const found = new Map<GraphNode, LayerError>();
+  for (const node of nodes) {
+    const layer = byName.get(tensors[node.results[0]]?.name);
+    if (!layer) continue;
+    const converts = node.operator !== layer.operator && node.operator.endsWith("QUANTIZE");
+    found.set((converts && producers.get(node.operands[0].tensor)) || node, layer);
+  }
+  return found;
+}
+
+export function markErrors(graph: Graph, comparison: Comparison): Marks {
   const marks: Marks = new Map();
-  for (const node of graph.nodes) {
-    const layer = byName.get(graph.tensors[node.results[0]]?.name);
-    const sqnr = layer ? sqnrOf(layer) : Infinity;
+  for (const [node, layer] of layersOf(graph, comparison)) {
+    const sqnr = sqnrOf(layer);
     if (sqnr < 100) marks.set(node, { tone: toneOfError(sqnr), note: `${sqnr.toFixed(0)} dB` });
   }
   return marks;

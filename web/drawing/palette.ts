@@ -25,6 +25,7 @@ export function sceneStyle(medium: "page" | "file"): string {
     `.title{font-size:12px;font-weight:600;fill:${paint(["#171a21", "#eceef3"])}}`,
     `.shape{text-anchor:start;font-size:10px;paint-order:stroke;stroke:${paper};stroke-width:3px}`,
     `.wire{fill:none;stroke-width:1.2px;stroke:${paint(["#9aa1af", "#5d6576"])}}`,
+    ".mark{font-size:9.5px;font-weight:600}",
     `.direct{stroke-dasharray:3 5;opacity:.4}`,
     ...Object.entries(TONES).map(
       ([tone, { fill, line }]) => `.${tone}{fill:${paint(fill)};stroke:${paint(line)}}`,

@@ -15,6 +15,8 @@ export interface Panel {
   layout: Layout;
   marks?: Marks;
   heading?: string;
+  /** The layout beside it, which is shown at the same scale. */
+  neighbour?: Layout;
 }
 
 export async function drawGraph(graph: Graph): Promise<string> {
@@ -29,8 +31,8 @@ export async function drawChanges(before: Graph, after: Graph): Promise<string> 
 export function changePanels(before: Layout, after: Layout): Panel[] {
   const marks = markChanges(before.graph, after.graph);
   return [
-    { layout: before, marks: marks.before, heading: "Before" },
-    { layout: after, marks: marks.after, heading: "After" },
+    { layout: before, marks: marks.before, heading: "Before", neighbour: after },
+    { layout: after, marks: marks.after, heading: "After", neighbour: before },
   ];
 }
 

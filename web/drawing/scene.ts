@@ -5,7 +5,8 @@ import { type Markup, markup } from "./markup.ts";
 import type { Tone } from "./palette.ts";
 
 /** Colours that replace the usual ones, with a word or figure for those who cannot tell them apart. */
-export type Marks = Map<GraphNode, { tone: Tone; note: string }>;
+export type Marks = Map<GraphNode, Mark>;
+type Mark = { tone: Tone; note: string };
 
 export interface SceneOptions {
   marks?: Marks;
@@ -26,7 +27,7 @@ export function drawScene(layout: Layout, { marks, window, outline }: SceneOptio
   return markup`<path class="wire direct" d="${path(true)}"/><path class="wire" d="${path(false)}"/>${boxes.map(
     (box) => [
       drawFrame(box, toneOf(box, marks)),
-      !outline && drawText(box, box.node && marks?.get(box.node)?.note),
+      !outline && [drawText(box), drawBadge(box, box.node && marks?.get(box.node))],
     ],
   )}`;
 }
@@ -48,12 +49,19 @@ function drawFrame({ x, y, width, node }: Box, tone: Tone): Markup {
   return markup`<rect class="${tone}" x="${x - width / 2}" y="${y}" width="${width}" height="${BOX_HEIGHT}" rx="${radius}"/>`;
 }
 
-function drawText({ x, y, width, title, caption, tensor, targets }: Box, note?: string): Markup {
+function drawBadge({ x, y, width }: Box, mark?: Mark): Markup | undefined {
+  if (!mark) return undefined;
+  const half = 4 + 3 * mark.note.length;
+  const centre = x - width / 2 + 2;
+  return markup`<rect class="badge ${mark.tone}" x="${centre - half}" y="${y - 8}" width="${2 * half}" height="14" rx="7"/><text class="mark" x="${centre}" y="${y + 2.5}">${mark.note}</text>`;
+}
+
+function drawText({ x, y, title, caption, tensor, targets }: Box): Markup {
   const type = tensor?.type === "float32" ? "" : ` ${tensor?.type}`;
   return markup`${[
     markup`<text class="title" x="${x}" y="${y + (caption ? 17 : 24)}">${title}</text>`,
     caption && markup`<text x="${x}" y="${y + 31}">${caption}</text>`,
-    note && markup`<text class="shape" x="${x - width / 2 + 2}" y="${y - 4}">${note}</text>`,
+
     tensor &&
       targets.length > 0 &&
       markup`<text class="shape" x="${x + 7}" y="${y + BOX_HEIGHT + 13}">${shapeText(tensor.shape)}${type}</text>`,

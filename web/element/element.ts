@@ -96,9 +96,9 @@ export class Playground extends LitElement {
           <button ?disabled=${!shown || jobs.busy} @click=${this.download}>Download</button>
           <a target="_blank" rel="noopener" href=${this.link()}>Open in Circlet</a>
         </div>
-        ${this.editable && this.seen ? guard([this.src, this.textContent], () => awaited(this.editor())) : nothing}
+        ${this.editable && this.seen ? awaited([this.src, this.textContent], () => this.editor()) : nothing}
         <section class="stage" aria-label="Graph" aria-busy=${jobs.busy || !(shown || jobs.error)}>
-          ${shown && guard([shown, this.view], () => (this.view === "text" ? textDiff(shown.before, shown.after) : graphs(shown)))}
+          ${shown && (this.view === "text" ? textDiff(shown.before, shown.after) : guard([shown], () => graphs(shown)))}
         </section>
         ${jobs.error ? html`<p class="error" role="alert">${jobs.error}</p>` : nothing}
         <div class="bar foot row">${job ? progress(job) : shown && outcome(shown)}</div>
@@ -186,8 +186,7 @@ function outcome({ before, after, comparison }: Demonstration) {
   const { accuracy, sqnr } = comparison ?? {};
   const facts = [
     `${change(count(before.summary.operatorCount), count(after.summary.operatorCount))} operators`,
-    after.summary.weightBytes > 0 &&
-      `${change(bytes(before.summary.weightBytes), bytes(after.summary.weightBytes))} of weights`,
+    change(bytes(before.size), bytes(after.size)),
     accuracy && `accuracy ${percent(accuracy.first)} → ${percent(accuracy.second)}`,
     sqnr !== undefined && `SQNR ${decibels(sqnr)}`,
   ];

@@ -1,8 +1,10 @@
 import { html, nothing } from "lit";
+import { sameItems } from "../components/awaited.ts";
 import "../components/graph-view.ts";
 import { legend } from "../components/legend.ts";
 import { segments } from "../components/segments.ts";
 import type { Box } from "../drawing/boxes.ts";
+import { counterpart } from "../drawing/changes.ts";
 import { markErrors } from "../drawing/errors.ts";
 import { changePanels, type Panel } from "../drawing/picture.ts";
 import type { Snapshot } from "../state/snapshot.ts";
@@ -23,7 +25,7 @@ export function panesOf(page: Page): Pane[] {
   const { current, reference, comparison, subgraph } = page.session.history;
   const colouring = colouringOf(page);
   const sources = [current, reference, comparison, subgraph, colouring];
-  if (remembered?.sources.every((source, index) => source === sources[index])) return remembered.panes;
+  if (remembered && sameItems(remembered.sources, sources)) return remembered.panes;
   const snapshot = current as Snapshot;
   const layout = snapshot.layouts[subgraph];
   const marks = colouring === "error" && comparison ? markErrors(layout.graph, comparison) : undefined;
@@ -64,7 +66,11 @@ export function diagram(page: Page) {
       history.select(box ? { snapshot, subgraph, box } : undefined);
       page.show({ tab: box ? "node" : page.look.tab === "node" ? "summary" : page.look.tab });
     };
-    return html`<circlet-graph .panel=${panel} .selected=${selection?.snapshot === snapshot ? selection.box : undefined} @pick=${pick}></circlet-graph>`;
+    const selected =
+      selection?.snapshot === snapshot
+        ? selection.box
+        : selection && counterpart(selection.box, panel.layout);
+    return html`<circlet-graph .panel=${panel} .selected=${selected} @pick=${pick}></circlet-graph>`;
   };
   return html`<div class="panes">${panesOf(page).map(pane)}</div>${colouring === "plain" ? nothing : legend(colouring)}`;
 }

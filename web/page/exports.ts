@@ -1,7 +1,7 @@
 // Everything that can be taken away from the current step.
 
 import { html, nothing } from "lit";
-import { guard } from "lit/directives/guard.js";
+
 import { commandLine, parseRecipe } from "../../wasm/index.ts";
 import { awaited } from "../components/awaited.ts";
 import { drawPanels } from "../drawing/picture.ts";
@@ -49,7 +49,7 @@ export function exports(page: Page, current: Snapshot) {
       ${button("Recipe", true, () => saveFile(`${stem}.recipe.json`, recipeText))}
     </div>
     ${copyable(page, "Command line", commandLine(recipe))}
-    ${guard([current, recipeText], () => awaited(link(page, current)))}
+    ${awaited([current, recipeText], () => link(page, current))}
     <h3>Compare</h3>
     <span class="picker">With another file…${fileInput("With another file", ([file]) => session.openBeside(file), { multiple: false })}</span>
     <h3>Recipe</h3>

@@ -1,10 +1,11 @@
 // The selected operator, input or output.
 
 import { html, nothing } from "lit";
-import { guard } from "lit/directives/guard.js";
+
 import type { GraphNode, GraphTensor } from "../../wasm/index.ts";
 import { awaited } from "../components/awaited.ts";
 import { decibels } from "../components/figures.ts";
+import { layersOf } from "../drawing/errors.ts";
 import type { Selection } from "../state/history.ts";
 import { heatMap, histogram } from "./charts.ts";
 import type { Page } from "./page.ts";
@@ -31,8 +32,8 @@ export function inspector(page: Page) {
   return html`
     <div><h2 class="mono">${node?.operator ?? kind}</h2><p class="note mono">${tensor?.name}</p></div>
     ${error(page, selection)}
+    ${activations(page, selection)}
     ${node && options(page, node)}
-    ${activations(selection)}
     <h3>Tensors</h3>
     ${operands.map((operand) => tensorCard(page, selection, operand.name, operand.tensor as number))}
     ${results.map((index) => tensorCard(page, selection, node ? "result" : kind, index))}
@@ -41,10 +42,19 @@ export function inspector(page: Page) {
     ${node && tensor && selection.subgraph === 0 ? cutting(page, selection, tensor.name) : nothing}`;
 }
 
-function error(page: Page, { snapshot, box }: Selection) {
-  const { comparison, current } = page.session.history;
-  const layer =
-    snapshot === current ? comparison?.layers.find(({ name }) => name === box.tensor?.name) : undefined;
+function layerOf({ session }: Page, { snapshot, subgraph, box: { node } }: Selection) {
+  const { comparison, current } = session.history;
+  if (snapshot !== current || !comparison || !node) return undefined;
+  return layersOf(snapshot.layouts[subgraph].graph, comparison).get(node);
+}
+
+/** The name that its result had before quantization, which statistics go by. */
+export function floatName(page: Page, selection: Selection): string {
+  return layerOf(page, selection)?.name ?? selection.box.tensor?.name ?? "";
+}
+
+function error(page: Page, selection: Selection) {
+  const layer = layerOf(page, selection);
   if (!layer) return nothing;
   return html`
     <div class="row">
@@ -69,10 +79,15 @@ function options(page: Page, node: GraphNode) {
 }
 
 /** What calibration saw, under the range that quantization chose. */
-function activations({ snapshot, box: { tensor } }: Selection) {
+function activations(page: Page, selection: Selection) {
+  const {
+    snapshot,
+    box: { tensor },
+  } = selection;
   const statistics = snapshot.statistics ?? snapshot.hessians;
   if (!statistics || !tensor) return nothing;
-  const { quantization, type, name } = tensor;
+  const { quantization, type } = tensor;
+  const name = floatName(page, selection);
   const range =
     quantization && CODES[type]?.map((code) => quantization.scale * (code - quantization.zeroPoint));
   const chart = async () => {
@@ -81,18 +96,20 @@ function activations({ snapshot, box: { tensor } }: Selection) {
       seen && html`<h3>Activations</h3>${histogram("Values in calibration", seen, range as [number, number])}`
     );
   };
-  return guard([statistics, tensor], () => awaited(chart()));
+  return awaited([statistics, tensor], chart);
 }
 
-function hessian({ session }: Page, { snapshot, box }: Selection) {
+function hessian(page: Page, selection: Selection) {
+  const { session } = page;
+  const { snapshot } = selection;
   const float = snapshot.unquantized;
-  const name = box.tensor?.name ?? "";
+  const name = floatName(page, selection);
   const statistics = [snapshot.statistics, float.hessians].find((recorded) =>
     recorded?.hessians.includes(name),
   );
   if (statistics) {
     const map = async () => heatMap("Hessian", await statistics.hessian(name, HEAT_MAP_SIZE));
-    return html`<h3>Hessian</h3>${guard([statistics, name], () => awaited(map()))}`;
+    return html`<h3>Hessian</h3>${awaited([statistics, name], map)}`;
   }
   if (float.hessians || !session.samples?.summary) return nothing;
   return html`<h3>Hessian</h3><button ?disabled=${!session.ready} @click=${() => session.recordHessians(float)}>Record Hessians</button>`;

@@ -4,7 +4,7 @@ import type { Comparison, LayerError } from "../../wasm/index.ts";
 import { count, decibels } from "../components/figures.ts";
 import { swatch } from "../components/legend.ts";
 import { sqnrOf, toneOfError } from "../drawing/errors.ts";
-import type { Selection } from "../state/history.ts";
+
 import { Part } from "./part.ts";
 import { raiseButton } from "./raise-button.ts";
 
@@ -24,7 +24,8 @@ type Column = keyof typeof COLUMNS;
 @customElement("circlet-layers")
 export class LayerTable extends Part {
   @property({ attribute: false }) comparison?: Comparison;
-  @property({ attribute: false }) selection?: Selection;
+  /** The name of a layer. */
+  @property({ attribute: false }) selected?: string;
   @property({ attribute: false }) ready = false;
   @state() private column: Column = "Own SQNR";
   @state() private sign = 1;
@@ -53,13 +54,13 @@ export class LayerTable extends Part {
       this.column = column;
     };
     const order = this.sign > 0 ? "ascending" : "descending";
-    return html`<th aria-sort=${column === this.column ? order : nothing}><button @click=${sort}>${column}</button></th>`;
+    return html`<th scope="col" aria-sort=${column === this.column ? order : nothing}><button @click=${sort}>${column}</button></th>`;
   }
 
   private row(layer: LayerError, place: number) {
     const { name, operator, type, accumulated } = layer;
     return html`
-      <tr class=${this.selection?.box.tensor?.name === name ? "selected" : ""}>
+      <tr class=${this.selected === name ? "selected" : ""}>
         <td class="muted">${place + 1}</td>
         <td class="name"><button title=${name} @click=${() => this.page.inspect(name)}>
           <b>${operator}</b><span class="mono muted clipped">${name}</span>

@@ -1,5 +1,5 @@
 import { html, nothing } from "lit";
-import { guard } from "lit/directives/guard.js";
+
 import { repeat } from "lit/directives/repeat.js";
 import { type OptimizationReport, type Pass, passes } from "../../wasm/index.ts";
 import { awaited } from "../components/awaited.ts";
@@ -15,7 +15,7 @@ let known: Pass[] | undefined;
 /** Every pass, with what it did in the last optimisation before the current step. Those that fired come first. */
 export function passList(page: Page) {
   const { look, session } = page;
-  if (!known) return guard([], () => awaited(load(page)));
+  if (!known) return awaited([], () => load(page));
   const report = session.history.current?.lineage.find(({ model }) => model.optimization)?.model.optimization;
   const words = look.passQuery.toLowerCase().split(/\s+/);
   const rows = known

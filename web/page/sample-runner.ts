@@ -1,6 +1,6 @@
 import { html, nothing, type PropertyValues } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
-import { guard } from "lit/directives/guard.js";
+
 import { styleMap } from "lit/directives/style-map.js";
 import type { DataOptions, Tensor, TensorInfo } from "../../wasm/index.ts";
 import { awaited } from "../components/awaited.ts";
@@ -34,7 +34,7 @@ export class SampleRunner extends Part {
     if (!samples)
       return html`<div class="empty"><h2>No samples yet</h2><p class="muted">Drop a folder, a zip, an .npz or an .h5 file.</p></div>`;
     return html`
-      <div class="answers">${guard([chosen, current, reference, previews], () => awaited(this.answers(samples)))}</div>
+      <div class="answers">${awaited([chosen, current, reference, previews], () => this.answers(samples))}</div>
       <div class="row"><h3 class="grow">As the model gets them</h3>${previews[0]?.thumbnail ? ownPicture : nothing}</div>
       <div class="gallery">
         ${previews.map(

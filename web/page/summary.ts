@@ -9,7 +9,8 @@ import type { Snapshot } from "../state/snapshot.ts";
 import type { Page } from "./page.ts";
 import { raiseButton } from "./raise-button.ts";
 
-const COSTS: [string, (summary: Summary) => string][] = [
+const COSTS: [string, (summary: Summary, size: number) => string][] = [
+  ["File", (_, size) => bytes(size)],
   ["Weights", (summary) => bytes(summary.weightBytes)],
   ["Operators", (summary) => count(summary.operatorCount)],
   ["Multiply-adds", (summary) => count(summary.multiplyAdds)],
@@ -52,7 +53,7 @@ function headline({ session }: Page, reference: Snapshot, current: Snapshot) {
     error && ("on" in error && error.on === "noise" ? "noise" : counted(error.samples, "sample"));
   return html`
     <dl class="figures">
-      ${figure("Weights", bytes(after.weightBytes), `from ${bytes(before.weightBytes)}`)}
+      ${figure("Size", bytes(current.size), `from ${bytes(start.size)}`)}
       ${error?.accuracy ? figure("Accuracy", percent(error.accuracy.second), `from ${percent(error.accuracy.first)}`) : figure("Operators", count(after.operatorCount), `from ${count(before.operatorCount)}`)}
       ${error && figure("Output SQNR", decibels(error.sqnr), `on ${samples}`)}
     </dl>
@@ -65,7 +66,7 @@ function costs({ session: { history } }: Page, current: Snapshot) {
   return html`
     <table class="costs">
       <thead><tr><th><span class="unseen">Cost</span></th>${columns.map((column) => html`<th class="clipped">${history.nameOf(column)}</th>`)}</tr></thead>
-      <tbody>${COSTS.map(([name, read]) => html`<tr><th>${name}</th>${columns.map((column) => html`<td>${read(column.summary)}</td>`)}</tr>`)}</tbody>
+      <tbody>${COSTS.map(([name, read]) => html`<tr><th>${name}</th>${columns.map((column) => html`<td>${read(column.summary, column.size)}</td>`)}</tr>`)}</tbody>
     </table>`;
 }
 

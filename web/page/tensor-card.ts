@@ -1,5 +1,5 @@
 import { html, nothing } from "lit";
-import { guard } from "lit/directives/guard.js";
+
 import type { Quantization } from "../../wasm/index.ts";
 import { awaited } from "../components/awaited.ts";
 import { bytes, count, real } from "../components/figures.ts";
@@ -34,7 +34,7 @@ export function tensorCard({ session }: Page, selection: Selection, role: string
       </div>
       <p class="note mono clipped" title=${name}>${name}</p>
       ${quantization?.channels === 1 ? html`<p class="note mono">scale ${real(quantization.scale)}, zero point ${quantization.zeroPoint}</p>` : nothing}
-      ${constant ? guard([selection.box, index], () => awaited(contents(selection, index))) : nothing}
+      ${constant ? awaited([selection.box, index], () => contents(selection, index)) : nothing}
     </div>`;
 }
 

@@ -1,13 +1,14 @@
 // The middle column: the steps, and the one in view as a diagram, as text, by layers or on samples.
 
 import { html, nothing } from "lit";
-import { guard } from "lit/directives/guard.js";
+
 import { segments } from "../components/segments.ts";
 import { textDiff } from "../components/text-view.ts";
 import type { Snapshot } from "../state/snapshot.ts";
 import { diagram, diagramTools } from "./diagram.ts";
 import { editing, editingTools } from "./editing.ts";
 import { dropDown, type Options } from "./fields.ts";
+import { floatName } from "./inspector.ts";
 import "./layer-table.ts";
 import type { Look, Page } from "./page.ts";
 import "./sample-runner.ts";
@@ -33,7 +34,7 @@ export function viewer(page: Page) {
   return html`
     <div class="viewer">
       ${current ? tools() : nothing}
-      ${session.hint && current && !current.model.quantization ? html`<p class="hint">${session.hint}</p>` : nothing}
+      ${session.hint && look.view === "diagram" && !current?.model.quantization ? html`<p class="hint">${session.hint}</p>` : nothing}
       <section class="stage" aria-label="Graph" aria-busy=${session.jobs.opening}>
         ${current ? stage(page, current) : welcome(page)}
       </section>
@@ -47,11 +48,11 @@ function stage(page: Page, current: Snapshot) {
     case "diagram":
       return diagram(page);
     case "text":
-      return guard([reference, current], () => textDiff(reference, current));
+      return textDiff(reference, current);
     case "edit":
-      return guard([current, "edit"], () => editing(current));
+      return editing(current);
     case "layers":
-      return html`<circlet-layers .page=${page} .comparison=${comparison} .selection=${selection} .ready=${session.ready}></circlet-layers>`;
+      return html`<circlet-layers .page=${page} .comparison=${comparison} .selected=${selection && floatName(page, selection)} .ready=${session.ready}></circlet-layers>`;
     case "samples":
       return html`<circlet-samples .page=${page} .previews=${session.measured?.previews} .current=${current} .reference=${reference}></circlet-samples>`;
   }

@@ -35,8 +35,8 @@ export function workflow(page: Page) {
       <div class="stages">${filesStage(page)}${passesStage(page)}${precisionStage(page)}</div>
       <div class="result row">
         <div class="grow">
-          <div class="clipped" title=${fileName ?? ""}>${fileName ?? "Nothing to save yet"}</div>
-          <p class="note clipped">${newest && `${session.history.nameOf(newest)} · ${bytes(newest.summary.weightBytes)} of weights`}</p>
+          <div class="clipped" title=${fileName ?? ""}><b>${fileName ?? "Nothing to save yet"}</b></div>
+          <p class="note clipped">${newest && `${session.history.nameOf(newest)} · ${bytes(newest.size)}`}</p>
         </div>
         <button class=${newest?.model.quantization ? "primary" : ""} ?disabled=${!session.ready}
           @click=${() => newest && download(session, newest, format)}>Download</button>
@@ -54,7 +54,10 @@ function filesStage(page: Page) {
   const chooseRuntime = (runtime: Runtime) => page.act(() => Object.assign(choices, { runtime }));
   return html`
     <section>
-      <h2>Files</h2>
+      <div class="row">
+        <h2 class="grow">Files</h2>
+        <span class="folder picker">Folder of samples ›${fileInput("Folder", useSamples, { folder: true })}</span>
+      </div>
       <div class="file">
         <span class="kind">Model</span>
         <b class="clipped">${first?.source.name ?? "Choose or drop a file"}</b>
@@ -64,9 +67,9 @@ function filesStage(page: Page) {
       <div class="file">
         <span class="kind">Data</span>
         <b class="clipped">${samples?.name ?? "Choose or drop samples"}</b>
-        <span class="note clipped">${samples ? samplesFacts(samples) : ".npz, .h5, .zip, pictures"}</span>
+        <span class="note clipped">${samples ? samplesFacts(samples) : ".npz, .h5, .zip or pictures"}</span>
         ${fileInput("Data", useSamples)}
-        <span class="folder picker">Folder${fileInput("Folder", useSamples, { folder: true })}</span>
+        
       </div>
       ${samples?.problem && html`<p class="note bad" role="alert">${samples.problem}</p>`}
       ${samples?.summary?.warnings.map((warning) => html`<p class="note warning">${warning}</p>`)}

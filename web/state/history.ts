@@ -1,4 +1,5 @@
 import type { Box } from "../drawing/boxes.ts";
+import { layersOf } from "../drawing/errors.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 export interface Selection {
@@ -58,9 +59,11 @@ export class History {
 
   /** The operator or input that makes a tensor, in the current snapshot or else its reference. */
   find(tensor: string): Selection | undefined {
-    for (const snapshot of [this.current, this.reference].filter((shown) => shown !== undefined)) {
-      for (const [subgraph, { boxes }] of snapshot.layouts.entries()) {
-        const box = boxes.find((candidate) => candidate.tensor?.name === tensor);
+    const { current, reference, comparison } = this;
+    for (const snapshot of [current, reference].filter((shown) => shown !== undefined)) {
+      for (const [subgraph, { boxes, graph }] of snapshot.layouts.entries()) {
+        const layers = comparison && layersOf(graph, comparison);
+        const box = boxes.find((box) => ((box.node && layers?.get(box.node)) ?? box.tensor)?.name === tensor);
         if (box) return { snapshot, subgraph, box };
       }
     }

@@ -8,7 +8,7 @@ export function raised(
   layer: LayerError,
 ): { step: QuantizeStep; dtype: string } | undefined {
   const step = model.steps.at(-1);
-  if (step?.step !== "quantize") return undefined;
+  if (step?.step !== "quantize" || layer.operator === "INPUT") return undefined;
   const config = model.quantization?.config ?? step.config;
   const earlier = config?.layers.find(({ name }) => name === layer.name);
   const dtype = nextType(step, earlier?.dtype ?? layer.type, earlier !== undefined);

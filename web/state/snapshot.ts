@@ -36,6 +36,8 @@ export class Snapshot {
     readonly label: string,
     readonly model: Model,
     readonly summary: Summary,
+    /** In bytes: of the opened file, or as it would be saved. */
+    readonly size: number,
     /** One a subgraph. */
     readonly layouts: Layout[],
     readonly source: Source,
@@ -46,7 +48,10 @@ export class Snapshot {
     const [summary, graphs] = await Promise.all([model.inspect(), model.graphs()]);
     const layouts = [];
     for (const graph of graphs) layouts.push(await layOut(graph));
-    return new Snapshot(label, model, summary, layouts, source, parent);
+    const isFile = source.content instanceof Blob && model.steps.length === 0 && model.format !== "cir";
+    // The canonical dialect has no file format.
+    const size = isFile ? sizeOf(source) : await model.fileSize().catch(() => summary.weightBytes);
+    return new Snapshot(label, model, summary, size, layouts, source, parent);
   }
 
   /** The snapshot of a model that a step made from this one. */
@@ -81,6 +86,10 @@ export class Snapshot {
     this.hessians?.close();
     this.model.close();
   }
+}
+
+function sizeOf({ content, externalData = [] }: Source): number {
+  return externalData.reduce((sum, file) => sum + file.size, (content as Blob).size);
 }
 
 function labelOf(step: Step): string {

@@ -71,6 +71,23 @@ Type quantized_type(Shape shape, Element element, std::span<const Grid> grids, i
   return type;
 }
 
+Type with_other_sign(Type type) {
+  const bool is_signed = type.element == Element::INT8;
+  std::vector<int64_t> zero_points;
+  while (zero_points.size() < type.quantization.scale.size())
+    zero_points.push_back(type.quantization.zero_point_at(zero_points.size()) + (is_signed ? 128 : -128));
+  type.quantization.zero_point = std::move(zero_points);
+  type.element = is_signed ? Element::UINT8 : Element::INT8;
+  return type;
+}
+
+Tensor with_other_sign(const Tensor& codes) {
+  const Tensor dense = codes.dense();
+  std::vector<uint8_t> bytes(dense.data.span().begin(), dense.data.span().end());
+  for (uint8_t& byte : bytes) byte ^= 0x80;
+  return {with_other_sign(dense.type), Bytes(std::move(bytes))};
+}
+
 Tensor as_floats(const Tensor& tensor) {
   if (tensor.type.element == Element::FLOAT32 && !tensor.type.sparsity)
     return {{Element::FLOAT32, tensor.shape()}, tensor.data};

@@ -56,6 +56,10 @@ inline Type quantized_type(Shape shape, Element element, Grid grid) {
   return quantized_type(std::move(shape), element, {&grid, 1});
 }
 
+// From int8 to uint8, or back: the same reals, with codes and zero points moved by 128.
+Type with_other_sign(Type type);
+Tensor with_other_sign(const Tensor& codes);
+
 // Dense float32. It shares the data of a tensor that already is.
 Tensor as_floats(const Tensor& tensor);
 

@@ -1,9 +1,11 @@
 #include "quantize/job.h"
 
-#include "ir/summary.h"
 #include "quantize/concatenations.h"
+#include "quantize/global_pools.h"
+#include "quantize/operands.h"
 #include "quantize/precisions.h"
 #include "quantize/runtimes.h"
+#include "quantize/trials.h"
 
 namespace circlet {
 namespace {
@@ -26,11 +28,19 @@ void QuantizationJob::check(const Module& module, const QuantizeSettings& settin
   const Requests requests(module, settings);
   input_types(module, settings);
   output_types(module, settings);
+  require(settings.block_size >= 0 && (settings.block_size == 0 || settings.weights_only),
+          "a block size must be above 0, and needs float activations; add --weights-only");
+  for (const Graph& graph : module.graphs) std::ranges::for_each(graph.nodes(), require_operands);
+  require_runnable(settings.target, module, [&](int graph, const Node& node) {
+    const Precision precision = requests.of(graph, node);
+    return !precision.is_float() && obstacle_to(precision, node, settings.target).empty();
+  });
 }
 
-int QuantizationJob::samples_wanted(const Module& /*module*/, const QuantizeSettings& /*settings*/,
-                                    int available) {
-  return std::min(available, 8);
+int QuantizationJob::samples_wanted(const Module& module, const QuantizeSettings& settings, int available) {
+  return settings.ranges.method == RangeMethod::kAutomatic && !settings.weights_only
+             ? trial_samples(module, available)
+             : 0;
 }
 
 QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeSettings settings,
@@ -45,6 +55,8 @@ QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeS
   for (Graph& graph : draft_.model.graphs) make_names_unique(graph);
   if (draft_.settings.split_outputs)
     draft_.model = split_outputs(std::move(draft_.model), draft_.settings.output_types);
+  if (draft_.settings.ranges.method == RangeMethod::kAutomatic) global_pools_to_means(draft_);
+  waiting_.emplace_back(make_trials);
 }
 
 bool QuantizationJob::step() {

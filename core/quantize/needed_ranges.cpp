@@ -23,9 +23,8 @@ float softmax_reach(const Node& softmax, Element element) {
   return (saturation(element) + std::log(static_cast<float>(length))) / softmax.options.real("beta");
 }
 
-// f(clamp(x)) = clamp(f(x))
-bool commutes_with_clamping(const Node& node) {
-  return shares_range(node) && node.code() != Code::AVERAGE_POOL_2D && node.code() != Code::RESIZE_BILINEAR;
+const Value& other_operand(const Node& node, const Value& operand) {
+  return *node.operand(node.operand(0) == &operand ? 1 : 0);
 }
 
 }  // namespace
@@ -101,7 +100,7 @@ void NeededRanges::settle(const Value& value) {
 
 Range NeededRanges::told_apart_by(const Node& reader, const Value& operand) const {
   if (const auto clamp = clamp_of(reader.code())) return {clamp->min, clamp->max};
-  if (commutes_with_clamping(reader)) {
+  if (picks_elements(reader)) {
     Range range{0, 0};
     for (const Value* result : reader.results()) range = range.united(entries_[result->id()].range);
     // Which elements these pick depends on data that calibration may not have covered.
@@ -113,6 +112,13 @@ Range NeededRanges::told_apart_by(const Node& reader, const Value& operand) cons
   }
   const float limit = saturation(element_) + 1;
   switch (reader.code()) {
+    case Code::ADD: {
+      // What the other operand cannot bring back into the range of the sum.
+      const Entry &sum = entries_[reader.result().id()],
+                  &other = entries_[other_operand(reader, operand).id()];
+      if (!clamp_of(reader.activation()) || sum.holds_masks || sum.range.is_empty()) break;
+      return {sum.range.with_zero().min - other.range.with_zero().max, kInfinity};
+    }
     case Code::LOGISTIC:
       return {-limit, limit};
     case Code::TANH:
@@ -143,7 +149,7 @@ float NeededRanges::mask_level_for(const Node& reader, const Value& operand) con
   float level = 0;
   for (const Value* result : reader.results()) level = std::min(level, entries_[result->id()].mask_level);
   if (shares_range(reader)) return level;
-  const Range other = entries_[reader.operand(reader.operand(0) == &operand ? 1 : 0)->id()].range;
+  const Range other = entries_[other_operand(reader, operand).id()].range;
   return reader.code() == Code::ADD ? level - other.with_zero().max : level;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/inference.h"
 #include "ops/activation.h"
 
 namespace circlet {
@@ -20,6 +21,20 @@ bool shares_range(const Node& node) {
       (node.code() == Code::CONCATENATION || !clamp_of(node.activation())))
     return false;
   return role_of(node) == Role::kSameRange || role_of(node) == Role::kMovesValues;
+}
+
+bool picks_elements(const Node& node) {
+  return shares_range(node) && node.code() != Code::AVERAGE_POOL_2D && node.code() != Code::RESIZE_BILINEAR;
+}
+
+void require_operands(const Node& node) {
+  if (!find_definition(node.opcode)) return;
+  in_context([&] { return describe(node); },
+             [&] {
+               const std::optional<std::vector<Shape>> shapes = infer_shapes(DeclaredCall(node).call);
+               require(!shapes || node.results().size() >= std::min<size_t>(shapes->size(), 1),
+                       "it has no result");
+             });
 }
 
 std::vector<int> data_positions(const Node& node) {

@@ -6,6 +6,7 @@
 #include "ops/codes.h"
 #include "ops/layer_geometry.h"
 #include "quantize/concatenations.h"
+#include "quantize/disjoint_sets.h"
 #include "quantize/masks.h"
 #include "quantize/needed_ranges.h"
 #include "quantize/operands.h"
@@ -30,7 +31,6 @@ struct Group {
   bool has_other_readers = false;  // Besides the operators that join it.
   bool keeps_whole_numbers = false;
   float least_scale = 0;
-  int merged_into = kNoGroup;
 };
 
 Role result_role(const Node& node) {
@@ -69,6 +69,7 @@ class Planner {
   }
 
   void write_notes(std::vector<Note>& notes) {
+    if (settings_.weights_only) return;
     std::vector<const Value*> masked;
     for (const Node& node : subject_.graph.nodes()) {
       const Precision precision = plan_.precisions[node.id()];
@@ -90,12 +91,7 @@ class Planner {
     return ranges_.try_emplace(element, subject_, settings_.ranges, element).first->second;
   }
 
-  int root(int index) {
-    int top = index;
-    while (groups_[top].merged_into != kNoGroup) top = groups_[top].merged_into;
-    while (index != top) index = std::exchange(groups_[index].merged_into, top);
-    return top;
-  }
+  int root(int index) { return sets_.root(index); }
   Group& group(int index) { return groups_[root(index)]; }
 
   // The group of the value as codes of that type. A constant has one for each reader.
@@ -116,7 +112,7 @@ class Planner {
       if (source.element == element) added.fixed = source.grid;
     }
     groups_.push_back(added);
-    return next;
+    return sets_.add();
   }
 
   void fix(Group& target, Role role) const {
@@ -131,7 +127,7 @@ class Planner {
     whole.has_other_readers |= part.has_other_readers;
     whole.keeps_whole_numbers |= part.keeps_whole_numbers;
     if (part.fixed) std::tie(whole.fixed, whole.role) = std::tie(part.fixed, part.role);
-    part.merged_into = root(into);
+    sets_.merge(into, from);
   }
 
   void group_tensors(const Node& node) {
@@ -152,6 +148,11 @@ class Planner {
       group(index).least_scale = node.code() == Code::FLOOR_MOD ? 0 : 1;
     }
     if (shares_range(node) && !results.empty()) share(node, results);
+    // Equal values must get equal codes.
+    if (results.empty() && reads.size() == 2 && data_positions(node).size() == 2) {
+      groups_.push_back({element, group(reads[0]).range.united(group(reads[1]).range)});
+      share(node, {sets_.add()});
+    }
   }
 
   // An operand joins the results' group where that does it no harm, and is otherwise converted.
@@ -209,7 +210,8 @@ class Planner {
   QuantizationPlan& plan_;
   const std::vector<bool> must_be_whole_;
   std::map<Element, NeededRanges> ranges_;
-  std::vector<Group> groups_;
+  DisjointSets sets_;
+  std::vector<Group> groups_;                     // Those at the roots count.
   std::map<std::pair<int, Element>, int> forms_;  // By value id and type.
   std::vector<int> written_;                      // By value id.
   std::vector<std::vector<int>> read_;            // By node id and operand position.

@@ -28,7 +28,7 @@ Precision precision_of(const LayerSettings& layer, const QuantizeSettings& setti
   if (weights == INT16 && is_tflite(rules_for(settings))) weights = INT8;
   if (weights == UINT8 && settings.weights_only) weights = INT8;
   return {settings.weights_only ? FLOAT32 : layer.activations, layer.weights.value_or(weights),
-          layer.granularity};
+          layer.granularity, settings.block_size};
 }
 
 // The entry's own names, or else the one list of alternates that the model has.
@@ -95,6 +95,11 @@ bool was_reached(const CalibratedGraph& subject, const Node& node) {
          std::ranges::all_of(node.results(), was_seen);
 }
 
+bool is_scalar_arithmetic(const Node& node) {
+  return std::ranges::all_of(node.operands(),
+                             [](const Value* operand) { return !operand || operand->shape().count() == 1; });
+}
+
 // One note for each kind of operator and reason.
 class FloatNotes {
  public:
@@ -116,36 +121,44 @@ class FloatNotes {
   std::map<std::pair<std::string, std::string>, std::pair<std::string, int>> groups_;
 };
 
-// Values that are only moved from one float operator to another gain nothing from being rounded on the way.
+// Values that are only moved or squashed between float operators gain nothing from being rounded on the way.
 void keep_bridges_float(const Graph& graph, const std::function<bool(const Node&)>& is_free,
-                        std::vector<Precision>& precisions) {
-  std::vector<bool> is_bridge(graph.node_id_limit());
-  const auto is_float = [&](const Node& node) {
-    return is_bridge[node.id()] || precisions[node.id()].is_float();
+                        bool has_float_outputs, std::vector<Precision>& precisions) {
+  const auto works_in_float = [&](const Node& node) {
+    return precisions[node.id()].is_float() && computes_with_reals(node);
   };
+  std::vector<bool> follows_floats(graph.node_id_limit()), follows_inputs(graph.node_id_limit());
   for (const Node& node : graph.nodes()) {
-    const std::vector<int> positions = data_positions(node);
-    is_bridge[node.id()] = role_of(node) == Role::kMovesValues && is_free(node) &&
-                           std::ranges::all_of(positions, [&](int position) {
-                             const Value& operand = *node.operand(position);
-                             return operand.producer() ? is_float(*operand.producer()) : operand.is_input();
-                           });
+    const bool moves = role_of(node) == Role::kMovesValues;
+    if (!is_free(node) || !(moves || role_of(node) >= Role::kUnitRange)) continue;
+    const auto all_operands = [&](const auto& holds) {
+      return std::ranges::all_of(data_positions(node),
+                                 [&](int position) { return holds(*node.operand(position)); });
+    };
+    follows_floats[node.id()] = all_operands([&](const Value& operand) {
+      return operand.producer() &&
+             (works_in_float(*operand.producer()) || follows_floats[operand.producer()->id()]);
+    });
+    follows_inputs[node.id()] =
+        moves && all_operands([&](const Value& operand) {
+          return operand.is_input() || (operand.producer() && follows_inputs[operand.producer()->id()]);
+        });
   }
   for (const Node& node : graph.nodes() | std::views::reverse) {
     const bool feeds_floats = std::ranges::all_of(node.results(), [&](const Value* result) {
-      return !result->is_output() && std::ranges::all_of(result->uses(), [&](const Use& use) {
-        return precisions[use.node->id()].is_float() && computes_with_reals(*use.node);
-      });
+      return (!result->is_output() || (has_float_outputs && follows_floats[node.id()])) &&
+             std::ranges::all_of(result->uses(), [&](const Use& use) { return works_in_float(*use.node); });
     });
-    if (is_bridge[node.id()] && feeds_floats) precisions[node.id()] = {};
+    if (feeds_floats && (follows_floats[node.id()] || follows_inputs[node.id()])) precisions[node.id()] = {};
   }
 }
 
 }  // namespace
 
 Requests::Requests(const Module& module, const QuantizeSettings& settings)
-    : default_(fitted({settings.activation_type(), settings.weight_type(), settings.granularity},
-                      settings.target)) {
+    : default_(fitted(
+          {settings.activation_type(), settings.weight_type(), settings.granularity, settings.block_size},
+          settings.target)) {
   if (settings.layers.empty()) return;
   std::map<std::string, Place> places;
   for (int index = 0; index < std::ssize(module.graphs); ++index) {
@@ -202,6 +215,8 @@ std::vector<Precision> choose_precisions(const CalibratedGraph& subject, const R
   const auto obstacle = [&](Precision precision, const Node& node) -> std::string {
     const std::string reason = obstacle_to(precision, node, rules_for(settings));
     if (!reason.empty() || precision.is_float()) return reason;
+    if (subject.index > 0 && is_scalar_arithmetic(node))
+      return "a single number in a subgraph may count the turns of a loop";
     if (!was_reached(subject, node)) return "no calibration sample reached it";
     const auto overflows = [&](const Value* result) {
       return must_be_whole[result->id()] && outnumber_codes(subject.seen(*result), precision.activations);
@@ -232,7 +247,7 @@ std::vector<Precision> choose_precisions(const CalibratedGraph& subject, const R
   if (settings.weights_only || settings.target == Target::kTfliteMicro) return precisions;
 
   const auto is_free = [&](const Node& node) { return !requests.is_named(subject.index, node); };
-  keep_bridges_float(graph, is_free, precisions);
+  keep_bridges_float(graph, is_free, std::ranges::contains(outputs, FLOAT32), precisions);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i] != FLOAT32) continue;
     for (const Node* node : joins_of_unlike_parts(subject, *graph.outputs()[i])) {

@@ -10,6 +10,8 @@ struct Precision {
   Element weights = Element::FLOAT32;
   Granularity granularity = Granularity::kChannel;
 
+  int block_size = 0;
+
   bool is_float() const { return activations == Element::FLOAT32; }
 };
 

@@ -42,8 +42,9 @@ Module round_weights(const Module& module, const QuantizeSettings& settings) {
         continue;
       Value& weights = *node.operand(1);
       if (weights.type.element != Element::FLOAT32) continue;
-      node.set_operand(
-          1, &graph.add_constant(weights.name, as_floats(round_layer(node, precision, {}, 0).codes)));
+      const Tensor codes = round_layer(node, precision, {}, 0).codes;
+      node.set_operand(1, &graph.add_constant(weights.name, as_floats(codes)));
+      if (!codes.type.quantization.blocks) node.operand(1)->type.quantization = codes.type.quantization;
       if (node.options.has("weights_format")) node.options.set("weights_format", 0);
       graph.erase_if_unused(weights);
     }

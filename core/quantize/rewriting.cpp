@@ -37,9 +37,7 @@ class PlanWriter {
     }
     for (Node* node : nodes) connect(*node);
     for (int position = 0; position < std::ssize(plan_.outputs); ++position) connect_output(position);
-    for (Node* node : nodes) {
-      if (node->code() == Code::DEQUANTIZE && !node->result().is_read()) erase(*node);
-    }
+    for (Node* node : nodes) drop_if_idle(*node);
     release_replaced_constants();
     note_large_biases();
   }
@@ -144,10 +142,8 @@ class PlanWriter {
     Value& output = value.is_constant()
                         ? constant_like(value, round_to(coding.type(value.shape()), value.constant().reals()))
                         : converted(value, coding, nullptr);
-    const bool takes_name =
-        &output != &value && !output.is_output() && !output.is_input() && !value.is_input();
     graph_.set_output(position, output);
-    if (takes_name && settings_.keep_output_names && !value.is_constant() && !value.is_output())
+    if (settings_.keep_output_names && value.producer() && !value.is_output() && !output.is_input())
       output.name = std::exchange(value.name, value.name + "_unconverted");
   }
 
@@ -186,8 +182,13 @@ class PlanWriter {
     return form;
   }
 
-  void erase(Node& node) {
+  // The conversions of a partly quantized model that are no longer needed.
+  void drop_if_idle(Node& node) {
+    if (node.code() != Code::QUANTIZE && node.code() != Code::DEQUANTIZE) return;
     Value& result = node.result();
+    if (node.operand(0)->type.same_encoding(result.type) && !result.is_output())
+      graph_.replace_all_uses(result, *node.operand(0));
+    if (result.is_read()) return;
     graph_.erase(node);
     graph_.erase_if_unused(result);
   }

@@ -99,9 +99,11 @@ bool takes_types(Target target, Element activations, Element weights) {
   if (activations == FLOAT32) {
     if (target == Target::kTfliteMicro) return false;
     return is_narrow || weights == FLOAT32 ||
-           (target != Target::kLiteRt && (weights == INT16 || weights == UINT8));
+           (target != Target::kLiteRt && (weights == INT16 || weights == UINT8 || weights == UINT4));
   }
-  if (activations == UINT8) return weights == UINT8 && target != Target::kTfliteMicro;
+  if (activations == UINT8)
+    return target != Target::kTfliteMicro &&
+           (weights == UINT8 || (weights == UINT4 && target == Target::kAny));
   if (activations == INT8) return is_narrow && target != Target::kOne;
   if (activations != INT16) return false;
   return weights == INT16  ? !is_tflite(target)
@@ -118,7 +120,8 @@ std::string_view types_of(Target target) {
     case Target::kTfliteMicro:
       return "int8 or int16 activations with int8 weights";
     default:
-      return "uint8 activations with uint8 weights, int8 with int8 or int4, int16 with int16, int8 or int4, "
+      return "uint8 activations with uint8 or uint4 weights, int8 with int8 or int4, int16 with int16, int8 "
+             "or int4, "
              "or weights only";
   }
 }
@@ -127,11 +130,12 @@ std::string_view types_of(Target target) {
 bool is_micro_plumbing(Code code) {
   return std::ranges::contains(
       std::array{ASSIGN_VARIABLE, BROADCAST_ARGS, CALL_ONCE, CAST, IF, LOGICAL_AND, LOGICAL_NOT, LOGICAL_OR,
-                 READ_VARIABLE, SHAPE, SVDF, UNIDIRECTIONAL_SEQUENCE_LSTM, VAR_HANDLE, WHILE, ZEROS_LIKE},
+                 READ_VARIABLE, SVDF, UNIDIRECTIONAL_SEQUENCE_LSTM, VAR_HANDLE, WHILE, ZEROS_LIKE},
       code);
 }
 
 bool runs_on_micro(const Node& node) {
+  if (node.code() == QUANTIZE || node.code() == DEQUANTIZE || node.code() == SHAPE) return true;
   const auto is_real = [](const Value* value) { return value && is_float(value->type.element); };
   if (std::ranges::any_of(node.operands(), is_real) || std::ranges::any_of(node.results(), is_real))
     return false;
@@ -182,15 +186,15 @@ std::optional<Grid> fixed_grid(Target target, Role role, Element element) {
   }
 }
 
-void require_runnable(Target target, const Module& module) {
+void require_runnable(Target target, const Module& module,
+                      const std::function<bool(int, const Node&)>& will_be_quantized) {
   if (target != Target::kTfliteMicro) return;
   std::set<std::string> kinds;
   std::vector<std::string> offenders;
-  for (const Graph& graph : module.graphs) {
-    for (const Node& node : graph.nodes()) {
-      const bool converts = node.code() == QUANTIZE || node.code() == DEQUANTIZE;
-      if (!converts && !runs_on_micro(node) && kinds.insert(node.opcode.name()).second)
-        offenders.push_back(describe(node));
+  for (int index = 0; index < std::ssize(module.graphs); ++index) {
+    for (const Node& node : module.graphs[index].nodes()) {
+      if (runs_on_micro(node) || (will_be_quantized && will_be_quantized(index, node))) continue;
+      if (kinds.insert(node.opcode.name()).second) offenders.push_back(describe(node));
     }
   }
   require(

@@ -25,7 +25,9 @@ bool has_kernel(Target target, const Node& node, Element element);
 // The grid that kernels demand of a result with this role, if they demand one.
 std::optional<Grid> fixed_grid(Target target, Role role, Element element);
 
-// Fails, naming every offender, if the runtime cannot run the quantized model.
-void require_runnable(Target target, const Module& module);
+// Fails, naming each kind of offender, if the runtime cannot run the model. `will_be_quantized` excuses float
+// operators, by their graph's index.
+void require_runnable(Target target, const Module& module,
+                      const std::function<bool(int, const Node&)>& will_be_quantized = nullptr);
 
 }  // namespace circlet

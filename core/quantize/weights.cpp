@@ -39,15 +39,40 @@ double greatest_bias_code(Precision precision) {
   return precision.weights == Element::INT16 ? 0x1p62 : 0x1p46;
 }
 
-std::vector<Grid> nearest_grids(const WeightRows& rows, Precision precision) {
+// Float weights that `round_weights` has moved keep their grids, of which they may no longer reach the ends.
+std::vector<Grid> nearest_grids(const WeightRows& rows, Precision precision, const Quantization& kept) {
   std::vector<Grid> grids;
   const bool by_channel = precision.granularity == Granularity::kChannel;
   for (int channel = 0; channel < (by_channel ? rows.count() : 1); ++channel) {
     const Range range = Range::of(by_channel ? rows.row(channel) : rows.matrix.values<float>());
     require(std::isfinite(range.width()), "its weights reach infinity");
-    grids.push_back(weight_grid(range, precision.weights));
+    Grid& grid = grids.emplace_back(weight_grid(range, precision.weights));
+    if (std::ssize(kept.scale) != (by_channel ? rows.count() : 1)) continue;
+    const Grid own{kept.scale[channel], kept.zero_point_at(channel)};
+    if (own.scale >= grid.scale && own.scale < 1.01F * grid.scale &&
+        std::abs(own.zero_point - grid.zero_point) <= (grid.zero_point != 0))
+      grid = own;
   }
   return grids;
+}
+
+// The formats have blocks for FULLY_CONNECTED, with float16 scales. Those are rounded up, so that nothing
+// clips.
+Tensor round_in_blocks(const WeightRows& rows, Element element, int size) {
+  const Shape shape{rows.count(), rows.matrix.shape()[1] / size};
+  std::vector<float> scales;
+  std::vector<int64_t> zero_points;
+  for (std::span rest = rows.matrix.values<float>(); !rest.empty(); rest = rest.subspan(size)) {
+    const Grid grid = weight_grid(Range::of(rest.first(size)), element);
+    scales.push_back(grid.scale * (1 + 0x1p-11F) + 0x1p-24F);
+    zero_points.push_back(grid.zero_point);
+  }
+  BlockGrid blocks{size, {"scales", Tensor::from_reals({Element::FLOAT16, shape}, scales)}};
+  if (code_range(element).min == 0)
+    blocks.zero_points = {"zero_points", Tensor::from_integers({Element::INT32, shape}, zero_points)};
+  Type type{element, rows.plain.shape()};
+  type.quantization.blocks = std::make_shared<const BlockGrid>(std::move(blocks));
+  return Tensor::from_reals(std::move(type), rows.plain.values<float>());
 }
 
 std::vector<Grid> grids_of(const Quantization& quantization) {
@@ -95,9 +120,12 @@ RoundedWeights round_layer(const Node& layer, Precision precision, std::span<con
   if (chosen && input_scale == 0) return {*chosen};
   require(!chosen || !chosen->type.quantization.blocks, "weights in blocks need float activations");
   const WeightRows rows = chosen ? WeightRows(layer, *chosen) : WeightRows(layer);
-  const std::vector<Grid> finest =
-      chosen ? grids_of(chosen->type.quantization) : nearest_grids(rows, precision);
-  std::vector<Grid> grids = finest;
+  if (precision.block_size > 0 && layer.code() == Code::FULLY_CONNECTED &&
+      rows.matrix.shape()[1] % precision.block_size == 0)
+    return {round_in_blocks(rows, precision.weights, precision.block_size)};
+  std::vector<Grid> grids = chosen ? grids_of(chosen->type.quantization)
+                                   : nearest_grids(rows, precision, layer.operand(1)->type.quantization);
+
   RoundedWeights rounded;
   for (size_t channel = 0; channel < bias.size() && input_scale > 0; ++channel) {
     require(std::isfinite(bias[channel]), "its bias is not finite");

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "quantize/job.h"
+
+// No one method wins on all models, so automatic ranges try a few, one change at a time, and keep each change
+// that lowers the error at the outputs.
+namespace circlet {
+
+// As many as cost an eighth of calibration in all, or a moment if that is more.
+int trial_samples(const Module& module, int available);
+
+// Settles the draft's range method, equalisation and bias correction. Without samples, or unless the ranges
+// are automatic, it runs nothing and applies the settings.
+std::unique_ptr<Stage> make_trials(Draft& draft);
+
+}  // namespace circlet

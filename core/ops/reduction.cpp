@@ -1,6 +1,6 @@
 // Operators that fold axes into one number.
-#include "kernels/folding.h"
 #include "ops/lines.h"
+#include "ops/neutral.h"
 #include "ops/view.h"
 #include "ops/widening.h"
 
@@ -40,6 +40,11 @@ kernels::LoopNest folding_nest(const Call& call) {
 
 template <class T>
 Run fold_axes(Fold kind, const Call& call) {
+  if (call.operand(0).count() == 0) {
+    return [start = neutral<T>(kind, call), &result = call.result()] {
+      std::ranges::fill(result.values<T>(), start);
+    };
+  }
   return [kind, nest = folding_nest(call), &input = call.operand(0), &result = call.result()] {
     kernels::fold(kind, nest, input.values<T>().data(), result.values<T>());
   };

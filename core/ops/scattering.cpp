@@ -1,7 +1,5 @@
 // Operators that send the rows of a tensor to places given by indices.
-#include <limits>
-
-#include "kernels/folding.h"
+#include "ops/neutral.h"
 #include "ops/sizes.h"
 #include "ops/view.h"
 #include "ops/widening.h"
@@ -16,15 +14,6 @@ T folded(Fold kind, T a, T b) {
   if (kind == Fold::kSum) return wrapping_add(a, b);
   if (kind == Fold::kProduct) return wrapping_multiply(a, b);
   return kind == Fold::kMax ? std::max(a, b) : std::min(a, b);
-}
-
-// What a row holds that nothing is sent to.
-template <class T>
-T neutral(Fold kind, Element stored) {
-  if (kind == Fold::kSum || kind == Fold::kProduct) return kind == Fold::kSum ? 0 : 1;
-  if constexpr (std::is_integral_v<T>)
-    return kind == Fold::kMax ? code_range(stored).min : code_range(stored).max;
-  return kind == Fold::kMax ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
 }
 
 // Folds row i of `from` into row targets[i] of `to`, or nowhere if that is negative.
@@ -89,7 +78,7 @@ const Operator kSparseToDense{
 
 template <class T>
 Run fold_segments(Fold kind, const Call& call) {
-  return [kind, start = neutral<T>(kind, call.node->result().type.element), &input = call.operand(0),
+  return [kind, start = neutral<T>(kind, call), &input = call.operand(0),
           &segments = call.operand("segments"), &result = call.result()] {
     std::ranges::fill(result.values<T>(), start);
     fold_rows<T>(kind, input.values<T>(), segments.integers(), result.values<T>());

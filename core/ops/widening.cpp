@@ -8,23 +8,27 @@
 namespace circlet {
 namespace {
 
+// Each takes in those before it. Strings and indices are always widened.
+enum class Reach : uint8_t { kIndices, kIntegers, kBools };
+
 class Widened {
  public:
-  Widened(Call call, const Operator::Kernel& kernel, bool widens_data) {
-    const auto is_narrow = [](const Slot& slot, bool widens_integers) {
+  Widened(Call call, const Operator::Kernel& kernel, Reach reach) {
+    const auto is_narrow = [reach](const Slot& slot, bool is_index) {
       const Element element = slot.element();
+      if (element == Element::BOOL) return reach == Reach::kBools;
       return element == Element::STRING ||
-             (widens_integers && is_integer(element) && element != Element::INT64);
+             ((is_index || reach != Reach::kIndices) && is_integer(element) && element != Element::INT64);
     };
     for (int i = 0; i < std::ssize(call.operands); ++i) {
       const Operand& operand = definition_of(*call.node).operand_at(i);
       if (call.operands[i] && !operand.is_read_to_prepare() &&
-          is_narrow(*call.operands[i], widens_data || operand.kind == Operand::Kind::kIndices)) {
+          is_narrow(*call.operands[i], operand.kind == Operand::Kind::kIndices)) {
         operands_.push_back(substitute(call.operands[i]));
       }
     }
     for (Slot*& result : call.results) {
-      if (is_narrow(*result, widens_data)) results_.push_back(substitute(result));
+      if (is_narrow(*result, false)) results_.push_back(substitute(result));
     }
     // Otherwise numbers could pass for strings.
     require(std::ranges::none_of(results_, &Pair::is_text) || std::ranges::any_of(operands_, &Pair::is_text),
@@ -83,6 +87,9 @@ class Widened {
       return stored->assign(Tensor::from_strings(wide->shape(), strings));
     }
     if (stored->shape() != wide->shape()) stored->allocate(wide->shape());
+    if (stored->element() == Element::BOOL) {
+      for (int64_t& number : wide->values<int64_t>()) number = number != 0;
+    }
     encode_integers(stored->element(), wide->values<int64_t>(), stored->data);
   }
 
@@ -93,9 +100,9 @@ class Widened {
   std::unordered_map<std::string, int64_t> numbers_;
 };
 
-Operator::Kernel widened(Operator::Kernel kernel, bool widens_data) {
-  return [kernel = std::move(kernel), widens_data](const Call& call) -> Run {
-    const auto wrapper = std::make_shared<Widened>(call, kernel, widens_data);
+Operator::Kernel widened(Operator::Kernel kernel, Reach reach) {
+  return [kernel = std::move(kernel), reach](const Call& call) -> Run {
+    const auto wrapper = std::make_shared<Widened>(call, kernel, reach);
     if (!wrapper->is_needed()) return std::move(wrapper->inner);
     return [wrapper] { wrapper->run(); };
   };
@@ -103,18 +110,18 @@ Operator::Kernel widened(Operator::Kernel kernel, bool widens_data) {
 
 }  // namespace
 
-Operator::Kernel widening(Operator::Kernel kernel) { return widened(std::move(kernel), true); }
+Operator::Kernel widening(Operator::Kernel kernel) { return widened(std::move(kernel), Reach::kIntegers); }
 
-Operator::Kernel moving(Operator::Kernel kernel) { return widened(std::move(kernel), false); }
+Operator::Kernel moving(Operator::Kernel kernel) { return widened(std::move(kernel), Reach::kIndices); }
 
 Operator::Kernel numeric(Operator::Kernel for_floats, Operator::Kernel for_integers) {
   return [for_floats = widening(std::move(for_floats)),
-          for_integers = widening(std::move(for_integers))](const Call& call) {
+          for_integers = widened(std::move(for_integers), Reach::kBools)](const Call& call) {
     const std::vector<Operand>& operands = definition_of(*call.node).operands;
     const auto data = std::ranges::find(operands, Operand::Kind::kData, &Operand::kind);
     const Element element = call.operand(data == operands.end() ? 0 : data - operands.begin()).element();
     if (element == Element::FLOAT32) return for_floats(call);
-    if (!is_integer(element)) fail("{} is not supported here", name_of(element));
+    if (!is_integer(element) && element != Element::BOOL) fail("{} is not supported here", name_of(element));
     return for_integers(call);
   };
 }

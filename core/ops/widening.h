@@ -12,7 +12,7 @@ Operator::Kernel widening(Operator::Kernel kernel);
 // For a kernel that moves bytes: it sees only indices and strings as int64.
 Operator::Kernel moving(Operator::Kernel kernel);
 
-// Widens, and chooses a kernel by whether the first data operand holds floats.
+// Widens bools too, and chooses a kernel by whether the first data operand holds floats.
 Operator::Kernel numeric(Operator::Kernel for_floats, Operator::Kernel for_integers);
 
 // a + b and a·b. Integers wrap around, where C++ would leave the result undefined.

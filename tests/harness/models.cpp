@@ -22,7 +22,10 @@ std::filesystem::path source_path(std::string_view relative) {
 }
 
 Tensor tensor(std::string_view text) {
-  return parse_text(formatted("const c: {}", text)).main().find("c")->constant();
+  return parse_text(formatted("const c {} {}", text.starts_with('[') ? "=" : ":", text))
+      .main()
+      .find("c")
+      ->constant();
 }
 
 std::vector<Tensor> random_inputs(const Module& module, uint64_t seed) {

@@ -14,7 +14,7 @@ Bytes read_file(const std::filesystem::path& path);
 // A path in the project's checkout.
 std::filesystem::path source_path(std::string_view relative);
 
-// As a constant is written in `.cir`: tensor("float32[2, 2] = [1, 2, 3, 4]").
+// As a constant is written in `.cir`: tensor("float32[2, 2] = [1, 2, 3, 4]"), or tensor("[1.0, 2]").
 Tensor tensor(std::string_view text);
 
 // One tensor an input, with dynamic sizes as 1. Floats are in [−1, 1), quantized codes span their type,

@@ -215,8 +215,8 @@ class Parser {
 
     // In MUL(x, 2), the 2 is a float if x is.
     const bool has_float_operand = std::ranges::any_of(positional, [&](const Literal& argument) {
-      return argument.is_name() && names_.contains(argument.text) &&
-             names_.at(argument.text)->type.element == Element::FLOAT32;
+      if (!argument.is_name()) return tensors_.untyped(argument, false).type.element == Element::FLOAT32;
+      return names_.contains(argument.text) && names_.at(argument.text)->type.element == Element::FLOAT32;
     });
     const Operator* definition = find_definition(operation.opcode);
     std::vector<Value*> operands;

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "ir/ggml.h"
+#include "kernels/buffer.h"
 #include "ops/codes.h"
 #include "ops/microscaling.h"
+#include "support/checked.h"
 
 namespace circlet {
 namespace {
@@ -51,21 +54,22 @@ class FloatWrapper {
     for (int i = 0; i < std::ssize(call.operands); ++i) {
       if (!is_encoded_operand(definition, call, i)) continue;
       const Operand& operand = definition.operand_at(i);
-      const Pair pair = substitute(call.operands[i]);
-      if (pair.stored->is_constant || operand.is_read_to_prepare()) {
-        decode(pair);
-      } else {
-        operands_.push_back(pair);
-      }
+      const bool is_read_now = call.operands[i]->is_constant || operand.is_read_to_prepare();
+      const Pair pair = substitute(call.operands[i], !is_read_now);
+      is_read_now ? decode(pair) : operands_.push_back(pair);
       if (operand.kind == Operand::Kind::kState) results_.push_back(pair);
     }
     for (Slot*& result : call.results) {
-      if (is_encoded(result->type)) results_.push_back(substitute(result));
+      if (is_encoded(result->type)) results_.push_back(substitute(result, result->shape().is_static()));
     }
     run_ = definition.kernel(call);
   }
 
   void run() {
+    // All wrappers share this memory, so it is small and in cache. No wrapped operator runs another.
+    thread_local kernels::Buffer shared;
+    auto* next = shared.reserve<uint8_t>(checked_int(shared_bytes_));
+    for (Slot* real : sharing_) real->data = std::exchange(next, next + room_for(*real));
     for (const Pair& pair : operands_) decode(pair);
     run_();
     for (const auto& [stored, real] : results_) {
@@ -80,11 +84,19 @@ class FloatWrapper {
     Slot* real;
   };
 
-  Pair substitute(Slot*& slot) {
+  static int64_t room_for(const Slot& slot) { return round_up<int64_t>(slot.byte_size, 64) + Slot::kSlack; }
+
+  Pair substitute(Slot*& slot, bool lasts_one_run) {
     Slot& real = reals_.emplace_back();
     real.type.shape = slot->shape();
     real.is_constant = slot->is_constant;
-    if (real.shape().is_static()) real.allocate(slot->shape());
+    if (lasts_one_run) {
+      real.byte_size = real.type.byte_size();
+      shared_bytes_ += room_for(real);
+      sharing_.push_back(&real);
+    } else if (real.shape().is_static()) {
+      real.allocate(slot->shape());
+    }
     return {std::exchange(slot, &real), &real};
   }
 
@@ -96,8 +108,38 @@ class FloatWrapper {
   std::deque<Slot> reals_;
   std::vector<Pair> operands_;
   std::vector<Pair> results_;
+  std::vector<Slot*> sharing_;
+  int64_t shared_bytes_ = 0;
   Run run_;
 };
+
+// An elementwise function of one 8-bit tensor, and perhaps of scalars, is a table of its 256 results.
+Run tabulated(const Operator& definition, Call call) {
+  const auto is_bytes = [](const Slot& slot) { return encoding_of(slot.type) && bits_of(slot.element()) == 8; };
+  const auto is_scalar = [](const Slot* slot) { return slot && slot->is_constant && slot->count() == 1; };
+  if (!definition.is_elementwise || std::ranges::count_if(call.operands, is_scalar) + 1 != call.operands.size()) return {};
+  Slot*& operand = *std::ranges::find_if_not(call.operands, is_scalar);
+  const Slot *input = operand, &output = call.result();
+  if (!input || !is_bytes(*input) || !is_bytes(output) || output.count() <= 256) return {};
+
+  std::array<uint8_t, 256 + Slot::kSlack> codes{};
+  std::array<uint8_t, 256> table{};
+  std::iota(codes.begin(), codes.end(), 0);
+  const auto slot_over = [](const Slot& like, uint8_t* data) {
+    Slot slot;
+    slot.type = like.type.with_shape({256});
+    slot.data = data;
+    slot.byte_size = 256;
+    return slot;
+  };
+  Slot all_codes = slot_over(*input, codes.data()), all_results = slot_over(output, table.data());
+  operand = &all_codes;
+  call.results = {&all_results};
+  FloatWrapper(definition, call).run();
+  return [input, &output, table] { kernels::look_up(input->data, output.byte_size, table, output.data); };
+}
+
+}  // namespace
 
 Run choose_kernel(const Call& call) {
   const Operator& definition = definition_of(*call.node);
@@ -112,6 +154,7 @@ Run choose_kernel(const Call& call) {
   if (definition.takes_stored_types || definition.reads_only_shapes || can_move_codes(definition, call)) {
     return definition.kernel(call);
   }
+  if (Run run = tabulated(definition, call)) return run;
   return [wrapper = std::make_shared<FloatWrapper>(definition, call)] { wrapper->run(); };
 }
 

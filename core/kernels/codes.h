@@ -1,6 +1,7 @@
 // Conversions between real numbers and integer codes: real = scale·(code − zero point).
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -31,5 +32,17 @@ decltype(auto) with_code_type(CodeType type, const auto& visit) {
 void quantize(const float* reals, size_t size, const Encoding& encoding, void* codes);
 
 void dequantize(const void* codes, size_t size, const Encoding& encoding, float* reals);
+
+struct Codes {
+  MatrixView<const uint8_t> matrix;  // With contiguous rows.
+  Encoding encoding;
+};
+
+// These three are for 8-bit codes. The first two round halves away from zero, and no result may lie 2²³ steps
+// outside its range. A negative scale subtracts.
+void add_codes(const Codes& a, const Codes& b, const Encoding& encoding, Clamp limits, uint8_t* sums);
+void multiply_codes(const Codes& a, const Codes& b, const Encoding& encoding, Clamp limits,
+                    uint8_t* products);
+void look_up(const uint8_t* codes, size_t size, const std::array<uint8_t, 256>& table, uint8_t* results);
 
 }  // namespace circlet::kernels

@@ -71,7 +71,7 @@ Window simplified(Window window) {
 }
 
 // How an integer layer reads and writes codes.
-struct Codes {
+struct Coding {
   Encoding input;
   int zero;  // The operand that stands for 0.
   int output_bytes;
@@ -81,12 +81,12 @@ struct Codes {
 template <template <class> class Packed, class Operand>
 class Convolution final : public Layer {
  public:
-  Convolution(const Filter& filter, std::span<const Sum<Operand>> bias, std::optional<Codes> codes = {})
+  Convolution(const Filter& filter, std::span<const Sum<Operand>> bias, std::optional<Coding> coding = {})
       : inputs_(filter.group_inputs() * filter.groups),
         outputs_(filter.weights.rows),
         parts_(kDepthwise ? 1 : filter.groups),
         repeats_(kDepthwise ? filter.group_outputs() : 1),
-        codes_(std::move(codes)) {
+        coding_(std::move(coding)) {
     const int count = part_outputs();
     for (int part = 0; part < parts_.size(); ++part) {
       parts_[part].pack(filter.weights.block(part * count, 0, count, filter.weights.columns), filter.height,
@@ -168,7 +168,7 @@ class Convolution final : public Layer {
         store(load(static_cast<const float*>(input) + first + i, lanes), to + i, lanes);
       });
     } else {
-      to_operands(static_cast<const std::byte*>(input) + first * codes_->input.bytes(), count, codes_->input,
+      to_operands(static_cast<const std::byte*>(input) + first * coding_->input.bytes(), count, coding_->input,
                   to);
     }
     if (repeats_ == 1) return;
@@ -186,7 +186,7 @@ class Convolution final : public Layer {
 
     Operand* const staged = staging.reserve<Operand>(size + kLanes<Operand>);
     // It may write a little too far, where the next conversion will write again.
-    const auto pad = [zero = splat<Operand>(kIsFloat ? 0 : codes_->zero)](Operand* from, const Operand* to) {
+    const auto pad = [zero = splat<Operand>(kIsFloat ? 0 : coding_->zero)](Operand* from, const Operand* to) {
       CIRCLET_ROLLED for (; from < to; from = advanced(from, kLanes<Operand>)) store(zero, from);
     };
     Operand* filled = staged;
@@ -211,14 +211,14 @@ class Convolution final : public Layer {
       parts_[part].apply(patches, block.outputs(static_cast<float*>(output) + first, outputs_),
                          {addend, epilogue.clamp});
     } else {
-      const int height = block.y.outputs, width = block.x.outputs, bytes = codes_->output_bytes;
+      const int height = block.y.outputs, width = block.x.outputs, bytes = coding_->output_bytes;
       const ptrdiff_t step = round_up(count, Requantizer::kChannelBlock);
       auto* const sums = summing.reserve<Sum<Operand>>(checked_int(int64_t{height} * width * step));
       parts_[part].apply(patches, {sums, height, width, width * step, step});
 
       auto codes = block.outputs(static_cast<std::byte*>(output) + first * bytes, outputs_ * bytes);
       if (codes.y_step == width * codes.x_step) codes.width *= std::exchange(codes.height, 1);
-      codes_->requantizer.apply(
+      coding_->requantizer.apply(
           Pixels<const Sum<Operand>>{sums, codes.height, codes.width, width * step, step},
           {codes, first, count, epilogue.clamp});
     }
@@ -228,16 +228,16 @@ class Convolution final : public Layer {
   int outputs_;
   std::vector<Packed<Operand>> parts_;  // One a group; a depthwise filter does all groups at once.
   int repeats_;                         // The depth multiplier.
-  std::optional<Codes> codes_;
+  std::optional<Coding> coding_;
 };
 
 template <class Operand>
 std::unique_ptr<Layer> make(const Filter& filter, std::span<const Sum<Operand>> bias,
-                            std::optional<Codes> codes = {}) {
+                            std::optional<Coding> coding = {}) {
   if (is_depthwise(filter)) {
-    return std::make_unique<Convolution<PackedDepthwise, Operand>>(filter, bias, std::move(codes));
+    return std::make_unique<Convolution<PackedDepthwise, Operand>>(filter, bias, std::move(coding));
   }
-  return std::make_unique<Convolution<PackedMatrix, Operand>>(filter, bias, std::move(codes));
+  return std::make_unique<Convolution<PackedMatrix, Operand>>(filter, bias, std::move(coding));
 }
 
 }  // namespace
@@ -246,13 +246,13 @@ std::unique_ptr<Layer> make_convolution(const Filter& filter, const Arithmetic& 
   if (const auto* bias = std::get_if<std::span<const float>>(&arithmetic)) return make<float>(filter, *bias);
   const auto& encoding = std::get<LayerEncoding>(arithmetic);
   const auto [operand, zero, starts, reach] = IntegerArithmetic(filter.weights, encoding);
-  Codes codes{encoding.input, zero, encoding.output.bytes(), Requantizer(encoding, reach)};
-  if (operand == IntegerArithmetic::Operand::kDouble) return make<double>(filter, starts, std::move(codes));
+  Coding coding{encoding.input, zero, encoding.output.bytes(), Requantizer(encoding, reach)};
+  if (operand == IntegerArithmetic::Operand::kDouble) return make<double>(filter, starts, std::move(coding));
   const std::vector<int32_t> narrow(starts.begin(), starts.end());
   if (kHasByteProduct && operand == IntegerArithmetic::Operand::kUint8) {
-    return make<uint8_t>(filter, narrow, std::move(codes));
+    return make<uint8_t>(filter, narrow, std::move(coding));
   }
-  return make<int16_t>(filter, narrow, std::move(codes));
+  return make<int16_t>(filter, narrow, std::move(coding));
 }
 
 }  // namespace circlet::kernels

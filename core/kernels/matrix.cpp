@@ -35,7 +35,8 @@ void multiply_block(const Matrix& a, const Matrix& b, const MatrixView<float>& c
 
 void multiply_by_blocks(const Matrix& a, const Matrix& b, const MatrixView<float>& c, float scale,
                         bool adds) {
-  for (int k = 0; k == 0 || k < a.columns; k += kDepthBlock) {
+  for (int row = 0; row < c.rows && a.columns == 0 && !adds; ++row) std::fill_n(&c(row, 0), c.columns, 0);
+  for (int k = 0; k < a.columns; k += kDepthBlock) {
     const int depth = std::min(kDepthBlock, a.columns - k);
     multiply_block(with_contiguous_rows(a.block(0, k, a.rows, depth), scale), b.block(k, 0, depth, b.columns),
                    c, adds || k > 0);

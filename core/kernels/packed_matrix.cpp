@@ -32,6 +32,10 @@ struct Tile {
   ptrdiff_t panel_size;
   ptrdiff_t row_size;  // Of one row of a patch, in a panel.
   ptrdiff_t row_gap;   // From the end of one row of a patch to the next, in the image.
+  // The tile is repeated this often, each time further by these steps.
+  int repeats;
+  ptrdiff_t patch_step;
+  ptrdiff_t output_step;
   bool adds;
   bool clamps;
   Clamp clamp;
@@ -45,20 +49,20 @@ HWY_INLINE Vector<Operand> splat_step(const Operand* from) {
 }
 
 template <int kPixels, int kVectors, class Operand>
-HWY_INLINE void accumulate(const Tile<Operand>& tile, const Operand* panel,
+HWY_INLINE void accumulate(const Tile<Operand>& tile, const Operand* panel, ptrdiff_t offset,
                            Vector<Sum<Operand>> (&sums)[kPixels][kVectors]) {
   const ptrdiff_t panel_size = tile.panel_size;
   const auto weights_at = [&](int v) { return load(panel + v / 2 * panel_size + v % 2 * kLanes<Operand>); };
   const Operand* const end = panel + panel_size;
   const Operand* inputs[kPixels];
   CIRCLET_UNROLLED for (int p = 0; p < kPixels; ++p) {
-    inputs[p] = tile.patches[p];
+    inputs[p] = tile.patches[p] + offset;
     CIRCLET_UNROLLED for (int v = 0; v < kVectors; ++v) {
       sums[p][v] = hn::BitCast(kTag<Sum<Operand>>, weights_at(v));
     }
   }
   panel += kPanelStep<Operand>;
-  while (panel != end) {
+  do {
     const Operand* const row_end = panel + tile.row_size;
     CIRCLET_ROLLED do {
       CIRCLET_UNROLLED for (int p = 0; p < kPixels; ++p) {
@@ -72,10 +76,10 @@ HWY_INLINE void accumulate(const Tile<Operand>& tile, const Operand* panel,
     }
     while (panel != row_end);
     CIRCLET_UNROLLED for (auto& input : inputs) input += tile.row_gap;
-  }
+  } while (panel != end);
 }
 
-// Stores the first `count` channels of each pixel's sums, from channel `first`.
+// Stores the first `count` channels of each pixel's sums, `first` past its output.
 template <int kPixels, int kVectors, class Operand>
 HWY_INLINE void finish(const Tile<Operand>& tile, int first, int count,
                        Vector<Sum<Operand>> (&sums)[kPixels][kVectors]) {
@@ -103,18 +107,22 @@ HWY_INLINE void finish(const Tile<Operand>& tile, int first, int count,
 template <int kPixels, int kPanels, class Operand>
 HWY_NOINLINE void sweep(const Tile<Operand>& tile, int first, int last) {
   constexpr int kWidth = kPanels * kPanelWidth<Operand>;
-  const Operand* panel = tile.panels + first / kPanelWidth<Operand> * tile.panel_size;
+  const Operand* const panels = tile.panels + first / kPanelWidth<Operand> * tile.panel_size;
+  const int rest = first + (last - first) / kWidth * kWidth;
   Vector<Sum<Operand>> sums[kPixels][2 * kPanels];
-  for (; first + kWidth <= last; first += kWidth, panel += kPanels * tile.panel_size) {
-    accumulate(tile, panel, sums);
-    finish(tile, first, kWidth, sums);
+  for (int repeat = 0; repeat < tile.repeats; ++repeat) {
+    const ptrdiff_t from = repeat * tile.patch_step, to = repeat * tile.output_step;
+    const Operand* panel = panels;
+    for (ptrdiff_t at = to + first; at != to + rest; at += kWidth, panel += kPanels * tile.panel_size) {
+      accumulate(tile, panel, from, sums);
+      finish(tile, at, kWidth, sums);
+    }
+    if (kPanels > 1 || rest == last) continue;
+    accumulate(tile, panel, from, sums);
+    finish(tile, to + rest, last - rest, sums);
   }
-  if (first == last) return;
   if constexpr (kPanels > 1) {
-    sweep<kPixels, 1>(tile, first, last);
-  } else {
-    accumulate(tile, panel, sums);
-    finish(tile, first, last - first, sums);
+    if (rest < last) sweep<kPixels, 1>(tile, rest, last);
   }
 }
 
@@ -134,7 +142,7 @@ HWY_INLINE Vector<Sum<Operand>> load_steps(const Matrix& weights, int row, int f
     return hn::OrderedDemote2To(kTag<int16_t>, truncated(quarter(index)), truncated(quarter(index + 1)));
   };
   if constexpr (std::is_same_v<Operand, float>) {
-    return quarter(0);
+    return flushed(quarter(0));
   } else if constexpr (std::is_same_v<Operand, int16_t>) {
     return hn::BitCast(kTag<int32_t>, words(0));
   } else {
@@ -208,6 +216,8 @@ void PackedMatrix<Operand>::apply(const Patches<Operand>& patches, const Pixels<
                      .panel_size = (1 + patch_rows_ * steps_) * kPanelStep<Operand>,
                      .row_size = steps_ * kPanelStep<Operand>,
                      .row_gap = patches.row_step - steps_ * kStep<Operand>,
+.patch_step = kTilePixels * patches.origins.x_step,
+.output_step = kTilePixels * output.x_step,
                      .adds = epilogue.addend != nullptr,
                      .clamps = epilogue.clamp != Clamp{},
                      .clamp = epilogue.clamp};
@@ -223,10 +233,15 @@ void PackedMatrix<Operand>::apply(const Patches<Operand>& patches, const Pixels<
         tile.outputs[pixels] = output.at(y, x);
         if (tile.adds) tile.addends[pixels] = epilogue.addend + output.offset(y, x);
         if (++pixels < kTilePixels) continue;
+        // A tile that lies within one row goes on along it.
+        const int more = x + 1 >= kTilePixels ? (output.width - 1 - x) / kTilePixels : 0;
+        tile.repeats = 1 + more;
         sweep<kTilePixels, 1>(tile, first, last);
+        x += more * kTilePixels;
         pixels = 0;
       }
     }
+    tile.repeats = 1;
     if (pixels > 0) kSweeps<Operand>[pixels - 1](tile, first, last);
   }
 }

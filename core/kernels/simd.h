@@ -143,6 +143,9 @@ HWY_INLINE Vector<int32_t> multiply_add(Vector<uint8_t> inputs, Vector<uint8_t> 
 #endif
 }
 
+// Denormal numbers become zero. WebAssembly cannot switch them off, and many processors crawl on them.
+HWY_INLINE Floats flushed(Floats x) { return hn::IfThenZeroElse(hn::Abs(x) < splat(0x1p-126F), x); }
+
 // For |x| < 2²².
 HWY_INLINE Vector<int32_t> truncated(Floats x) {
 #ifdef __wasm_relaxed_simd__

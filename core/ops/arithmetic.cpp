@@ -4,6 +4,7 @@
 #include "kernels/elementwise.h"
 #include "ops/activation.h"
 #include "ops/broadcast.h"
+#include "ops/codes.h"
 
 namespace circlet {
 namespace {
@@ -86,6 +87,30 @@ Run prepare_arithmetic(const Call& call, Binary function) {
                          [&](kernels::Clamp limits) { return float_arithmetic(call, function, limits); });
 }
 
+// The residual sums and the gates of 8-bit networks, in one pass.
+Run arithmetic_on_codes(const Call& call, Binary function) {
+  const Slot &a = call.operand(0), &b = call.operand(1), &result = call.result();
+  auto left = encoding_of(a.type), right = encoding_of(b.type), to = encoding_of(result.type);
+  const auto limits = clamp_of(call.node->activation());
+  if (!left || !right || !to || !limits || left->bytes() + right->bytes() + to->bytes() > 3) return {};
+  const Broadcast spread(a.shape(), b.shape());
+  if (spread.columns().a_step == 0 || spread.columns().b_step == 0 || spread.columns().size < 8) return {};
+
+  const bool multiplies = function == Binary::kMultiply;
+  if (!multiplies && function != Binary::kAdd && function != Binary::kSubtract) return {};
+  const double largest = multiplies ? 65536.0 * left->scale * right->scale : 256.0 * (left->scale + right->scale);
+  if (largest >= 0x1p23 * to->scale) return {};
+  if (function == Binary::kSubtract) right->scale = -right->scale;
+  return [=, &a, &b, &result, combine = multiplies ? kernels::multiply_codes : kernels::add_codes] {
+    const Broadcast::Axis rows = spread.rows();
+    const int size = spread.columns().size;
+    spread.for_each_matrix([&](ptrdiff_t i, ptrdiff_t j, ptrdiff_t out) {
+      combine({{a.data + i, rows.size, size, rows.a_step}, *left},
+              {{b.data + j, rows.size, size, rows.b_step}, *right}, *to, *limits, result.data + out);
+    });
+  };
+}
+
 Operator arithmetic(Code code, Binary function, Role role = Role::kOwnRange,
                     std::vector<Operand> operands = {"x", "y"}) {
   return {
@@ -99,6 +124,7 @@ Operator arithmetic(Code code, Binary function, Role role = Role::kOwnRange,
       .is_elementwise = true,
       .fuses_activation = Opcode(code).initial_options().has("fused_activation_function"),
       .kernel = [=](const Call& call) { return prepare_arithmetic(call, function); },
+      .integer_kernel = [=](const Call& call) { return arithmetic_on_codes(call, function); },
   };
 }
 

@@ -135,6 +135,34 @@ void codes(Random& random) {
   }
 }
 
+void sums_and_products_of_codes(Random& random) {
+  const int rows = random.integer(1, 3), columns = random.integer(1, 40);
+  const auto random_encoding = [&] {
+    const bool is_signed = random.chance(0.5);
+    return Encoding{is_signed ? CodeType::kInt8 : CodeType::kUint8, random.pick(std::array{0.25F, 0.5F, 0.125F}),
+                    random.integer(0, 255) - (is_signed ? 128 : 0)};
+  };
+  const auto steps = [](uint8_t code, const Encoding& encoding) {
+    return (encoding.type == CodeType::kInt8 ? static_cast<int8_t>(code) : code) - encoding.zero_point;
+  };
+  std::vector<uint8_t> codes(2 * rows * columns), results(rows * columns);
+  for (uint8_t& code : codes) code = random.bits();
+  const Codes a{{codes.data(), rows, columns}, random_encoding()};
+  const Codes b{{&codes[results.size()], rows, columns, columns * random.integer(0, 1)}, random_encoding()};
+  const bool multiplies = random.chance(0.5);
+  Encoding to = random_encoding();
+  if (multiplies) to.scale *= 32;
+  const Clamp limits = random.chance(0.5) ? Clamp{} : Clamp{0, 6};
+  (multiplies ? multiply_codes : add_codes)(a, b, to, limits, results.data());
+  for (int i = 0; i < results.size(); ++i) {
+    const float x = a.encoding.scale * steps(a.matrix(i / columns, i % columns), a.encoding);
+    const float y = b.encoding.scale * steps(b.matrix(i / columns, i % columns), b.encoding);
+    const float exact = std::clamp(multiplies ? x * y : x + y, limits.min, limits.max) / to.scale;
+    const int lowest = (to.type == CodeType::kInt8 ? -128 : 0) - to.zero_point;
+    require_near(steps(results[i], to), std::clamp<float>(std::round(exact), lowest, lowest + 255), 0, i);
+  }
+}
+
 void extremes_ignore_nan(Random& random) {
   auto values = random_floats(random, random.integer(0, 70));
   float min = INFINITY, max = -INFINITY;
@@ -171,6 +199,7 @@ std::vector<Check> span_checks() {
           {"Uint8Codes", codes<uint8_t, CodeType::kUint8>},
           {"Int8Codes", codes<int8_t, CodeType::kInt8>},
           {"Int16Codes", codes<int16_t, CodeType::kInt16>},
+{"SumsAndProductsOfCodes", sums_and_products_of_codes},
           {"ExtremesIgnoreNaN", extremes_ignore_nan},
           {"Softmaxes", softmaxes}};
 }

@@ -115,9 +115,13 @@ class FloatWrapper {
 
 // An elementwise function of one 8-bit tensor, and perhaps of scalars, is a table of its 256 results.
 Run tabulated(const Operator& definition, Call call) {
-  const auto is_bytes = [](const Slot& slot) { return encoding_of(slot.type) && bits_of(slot.element()) == 8; };
+  const auto is_bytes = [](const Slot& slot) {
+    return encoding_of(slot.type) && bits_of(slot.element()) == 8;
+  };
   const auto is_scalar = [](const Slot* slot) { return slot && slot->is_constant && slot->count() == 1; };
-  if (!definition.is_elementwise || std::ranges::count_if(call.operands, is_scalar) + 1 != call.operands.size()) return {};
+  if (!definition.is_elementwise ||
+      std::ranges::count_if(call.operands, is_scalar) + 1 != call.operands.size())
+    return {};
   Slot*& operand = *std::ranges::find_if_not(call.operands, is_scalar);
   const Slot *input = operand, &output = call.result();
   if (!input || !is_bytes(*input) || !is_bytes(output) || output.count() <= 256) return {};
@@ -138,8 +142,6 @@ Run tabulated(const Operator& definition, Call call) {
   FloatWrapper(definition, call).run();
   return [input, &output, table] { kernels::look_up(input->data, output.byte_size, table, output.data); };
 }
-
-}  // namespace
 
 Run choose_kernel(const Call& call) {
   const Operator& definition = definition_of(*call.node);

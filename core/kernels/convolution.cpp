@@ -9,6 +9,7 @@
 #include "kernels/layer.h"
 #include "kernels/requantizer.h"
 #include "kernels/simd.h"
+#include "kernels/strided_copy.h"
 #include "support/checked.h"
 
 namespace circlet::kernels {
@@ -164,12 +165,11 @@ class Convolution final : public Layer {
   // `count` elements from input[first], as operands, each repeats_ times.
   void convert(const void* input, ptrdiff_t first, int count, Operand* to) const {
     if constexpr (kIsFloat) {
-      for_each_vector(count, [=](size_t i, int lanes) {
-        store(load(static_cast<const float*>(input) + first + i, lanes), to + i, lanes);
-      });
+      copy_run(static_cast<const uint8_t*>(input) + first * sizeof(float), count * sizeof(float),
+               reinterpret_cast<uint8_t*>(to));
     } else {
-      to_operands(static_cast<const std::byte*>(input) + first * coding_->input.bytes(), count, coding_->input,
-                  to);
+      to_operands(static_cast<const std::byte*>(input) + first * coding_->input.bytes(), count,
+                  coding_->input, to);
     }
     if (repeats_ == 1) return;
     for (int i = count - 1; i >= 0; --i) std::fill_n(to + i * repeats_, repeats_, Operand{to[i]});

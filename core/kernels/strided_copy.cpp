@@ -16,21 +16,6 @@ void with_constant_size(size_t bytes, const auto& body) {
   body(bytes);
 }
 
-// In WebAssembly memcpy leaves the compiled code, which short runs do not repay.
-inline void copy_run(const uint8_t* from, size_t bytes, uint8_t* to) {
-  constexpr size_t kVector = 16;
-  if (bytes < kVector || bytes > 32 * kVector) {
-    std::memcpy(to, from, bytes);
-    return;
-  }
-#pragma clang loop unroll(disable)
-  for (size_t i = 0; i + kVector < bytes; i += kVector) {
-    std::memcpy(to + i, from + i, kVector);
-    asm("" : "+r"(i));  // Or LLVM makes a memcpy of the loop again.
-  }
-  std::memcpy(to + bytes - kVector, from + bytes - kVector, kVector);
-}
-
 // Steps are in bytes. Columns go in strips, so that a transposition stays in cache.
 void copy_block(const uint8_t* from, const Loop rows, const Loop columns, auto bytes, uint8_t* to) {
   const bool fills = columns.steps[0] == 0 && columns.steps[1] == bytes && bytes <= 4;

@@ -1,9 +1,26 @@
 // Moves elements of any type, as bytes. Sources and targets do not overlap.
 #pragma once
 
+#include <cstring>
+
 #include "kernels/loop_nest.h"
 
 namespace circlet::kernels {
+
+// In WebAssembly memcpy leaves the compiled code, which short runs do not repay.
+inline void copy_run(const uint8_t* from, size_t bytes, uint8_t* to) {
+  constexpr size_t kVector = 16;
+  if (bytes < kVector || bytes > 32 * kVector) {
+    std::memcpy(to, from, bytes);
+    return;
+  }
+#pragma clang loop unroll(disable)
+  for (size_t i = 0; i + kVector < bytes; i += kVector) {
+    std::memcpy(to + i, from + i, kVector);
+    asm("" : "+r"(i));  // Or LLVM makes a memcpy of the loop again.
+  }
+  std::memcpy(to + bytes - kVector, from + bytes - kVector, kVector);
+}
 
 // Transposes, slices, reverses, broadcasts or fills, as the strides say.
 class StridedCopy {

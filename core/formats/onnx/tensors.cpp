@@ -11,6 +11,8 @@ namespace circlet {
 namespace onnx {
 namespace {
 
+constexpr int64_t kRereadLimit = 1 << 30;
+
 // In the order of TensorProto.DataType.
 constexpr std::string_view kTypeNames[]{
     "undefined",      "float32",    "uint8",          "int8",       "uint16",    "int16",
@@ -100,7 +102,7 @@ Bytes TensorReader::external_bytes(const TensorProto& proto, size_t size) {
     require(file.has_value(), "its data is in {}, which is missing; put that file beside the model",
             quote(location));
     external_files_[location] = *file;
-    external_bytes_ += file->size();
+    unread_bytes_ += file->size();
   }
   const Bytes& file = external_files_[location];
   const uint64_t offset = number_in(proto, "offset", 0), length = number_in(proto, "length", size);
@@ -121,6 +123,9 @@ Tensor TensorReader::read(const TensorProto& proto) {
     tensor.data = Bytes(proto.listed_data(element_bytes));
   }
   tensor.checked();
+  unread_bytes_ -= proto.is_external || proto.raw_data ? size : size / element_bytes;
+  require(unread_bytes_ >= -kRereadLimit, "tensors repeat more than the limit of {} MiB of the file",
+          kRereadLimit >> 20);
   // Kernels read elements in place. A small copy lets go of a file whose weights are all rearranged.
   if (size < 4096 || reinterpret_cast<uintptr_t>(tensor.data.data()) % element_bytes != 0)
     tensor.data = Bytes::copy_of(tensor.data.span());

@@ -14,12 +14,11 @@ inline Element working_element(Element element) { return is_float(element) ? Ele
 
 class TensorReader {
  public:
-  TensorReader(const Bytes& file, const OnnxSettings& settings) : file_(file), settings_(settings) {}
+  TensorReader(const Bytes& file, const OnnxSettings& settings)
+      : file_(file), settings_(settings), unread_bytes_(static_cast<int64_t>(file.size())) {}
 
   // Shares the bytes of its file where they are aligned.
   Tensor read(const TensorProto& proto);
-  // Of the model and of the external files that have been read.
-  int64_t file_bytes() const { return external_bytes_ + file_.size(); }
 
  private:
   Bytes external_bytes(const TensorProto& proto, size_t size);
@@ -27,7 +26,7 @@ class TensorReader {
   const Bytes& file_;
   const OnnxSettings& settings_;
   std::map<std::string, Bytes> external_files_;
-  int64_t external_bytes_ = 0;
+  int64_t unread_bytes_;  // Falls below 0 only where tensors share data, or are read again.
 };
 
 }  // namespace circlet::onnx

@@ -37,6 +37,16 @@ Role result_role(const Node& node) {
   return node.activation() == Activation::TANH ? Role::kSignedUnitRange : role_of(node);
 }
 
+// In a model that is partly quantized: the codes that the value is made from, or is only turned into.
+Coding coding_beside(const Value& value) {
+  const Node* producer = value.producer();
+  if (!producer) return {};
+  if (producer->code() == Code::DEQUANTIZE) return Coding::of(producer->operand(0)->type);
+  if (!has_one_reader(value) || shares_range(*producer)) return {};
+  const Node& reader = *value.uses()[0].node;
+  return reader.code() == Code::QUANTIZE ? Coding::of(reader.result().type) : Coding{};
+}
+
 class Planner {
  public:
   Planner(const CalibratedGraph& subject, const QuantizeSettings& settings, QuantizationPlan& plan)
@@ -106,18 +116,15 @@ class Planner {
                 .range = ranges(element).of(value),
                 .has_other_readers = !value.is_constant() && !has_one_reader(value),
                 .keeps_whole_numbers = must_be_whole_[value.id()]};
+    if (const Coding given = coding_beside(value); given.element == element) added.fixed = given.grid;
     if (written_[value.id()] != kNoGroup) fix(added, group(written_[value.id()]).role);
-    if (const Node* producer = value.producer(); producer && producer->code() == Code::DEQUANTIZE) {
-      const Coding source = Coding::of(producer->operand(0)->type);
-      if (source.element == element) added.fixed = source.grid;
-    }
     groups_.push_back(added);
     return sets_.add();
   }
 
   void fix(Group& target, Role role) const {
     target.role = role;
-    target.fixed = fixed_grid(rules_, role, target.element);
+    if (const std::optional<Grid> grid = fixed_grid(rules_, role, target.element)) target.fixed = grid;
   }
 
   void merge(int into, int from) {

@@ -85,8 +85,9 @@ Module extract(const Module& module, const std::vector<std::string>& inputs,
       0, {new_inputs.begin(), new_inputs.end()}, {graph.outputs().begin(), graph.outputs().end()}};
   const std::vector<const Node*> needed = nodes_of(region);
   const std::unordered_set<const Node*> inside(needed.begin(), needed.end());
-  // Resource variables are set up by operators that no output depends on.
-  const bool uses_resources = std::ranges::contains(needed, Code::VAR_HANDLE, &Node::code);
+  // Resource variables and hash tables are set up by operators that no output depends on.
+  const bool uses_resources = std::ranges::contains(needed, Code::VAR_HANDLE, &Node::code) ||
+                              std::ranges::contains(needed, Code::HASHTABLE, &Node::code);
   for (auto next = graph.nodes().begin(); next != graph.nodes().end() && !uses_resources;) {
     Node& node = *next++;
     if (!inside.contains(&node)) graph.erase(node);

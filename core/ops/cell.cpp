@@ -39,10 +39,9 @@ void normalize(const Slot& coefficients, const Slot* bias, Floats x) {
   for (const double value : x) mean += value / x.size();
   for (const double value : x) variance += (value - mean) * (value - mean) / x.size();
   const double scale = 1 / std::sqrt(variance + 1e-8);
-  for (size_t i = 0; i < x.size(); ++i) {
-    x[i] = static_cast<float>((x[i] - mean) * scale) * coefficients.values<float>()[i] +
-           (bias ? bias->values<float>()[i] : 0);
-  }
+  const Floats factors = coefficients.values<float>(), shifts = bias ? bias->values<float>() : Floats();
+  for (size_t i = 0; i < x.size(); ++i)
+    x[i] = static_cast<float>((x[i] - mean) * scale) * factors[i] + (bias ? shifts[i] : 0);
 }
 
 struct GateNames {

@@ -7,6 +7,27 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
+// A calling operator shares one allowance with all those inside it, so that nesting cannot multiply it.
+class Allowance {
+ public:
+  Allowance() {
+    if (depth_ == 0) used_ = 0;
+    if (depth_ > 0) use();
+    ++depth_;
+  }
+  ~Allowance() { --depth_; }
+  Allowance(const Allowance&) = delete;
+
+  static void use() {
+    require(++used_ <= limits::kLoopIterations,
+            "it has not ended after {} turns and calls, which is the limit", limits::kLoopIterations);
+  }
+
+ private:
+  static inline thread_local int depth_ = 0;
+  static inline thread_local int used_ = 0;
+};
+
 // The operands and results of a calling operator.
 class Caller {
  public:
@@ -54,7 +75,12 @@ Operator calling(Code code, std::vector<Operand> operands, Operator::ShapeRule s
       .element = declared_element,
       .has_effects = true,
       .takes_stored_types = true,
-      .kernel = std::move(kernel),
+      .kernel = [kernel = std::move(kernel)](const Call& call) -> Run {
+        return [run = kernel(call)] {
+          const Allowance allowance;
+          run();
+        };
+      },
   };
 }
 
@@ -75,29 +101,11 @@ Run branch_by_index(const Call& call) {
   };
 }
 
-// Loops inside a loop share its allowance, so that nesting cannot multiply the limit.
-class Turns {
- public:
-  Turns() { taken_ = depth_++ == 0 ? 0 : taken_; }
-  ~Turns() { --depth_; }
-  Turns(const Turns&) = delete;
-
-  void take() const {
-    require(++taken_ <= limits::kLoopIterations, "the loop has not ended after {} turns, which is the limit",
-            limits::kLoopIterations);
-  }
-
- private:
-  static inline thread_local int depth_ = 0;
-  static inline thread_local int taken_ = 0;
-};
-
 Run loop(const Call& call) {
   return [caller = Caller(call)] {
-    const Turns turns;
     Tensors values = caller.operands();
     while (holds(caller.run("cond_subgraph_index", values))) {
-      turns.take();
+      Allowance::use();
       values = caller.run("body_subgraph_index", values);
     }
     caller.give(values);

@@ -80,9 +80,9 @@ Run suppress(const Call& call) {
     std::vector<Candidate> all;
     for (const float score : call.operand("scores").values<float>())
       all.push_back({static_cast<int>(all.size()), score});
-    std::vector<Candidate> chosen = suppression.choose(boxes_in(call.operand("boxes")), std::move(all));
+    const std::vector<Candidate> chosen = suppression.choose(boxes_in(call.operand("boxes")), std::move(all));
+    for (const Slot* result : call.results) std::fill_n(result->data, result->byte_size, 0);
     call.results.back()->values<int64_t>()[0] = std::ssize(chosen);
-    chosen.resize(suppression.most);
     std::ranges::transform(chosen, call.result(0).values<int64_t>().begin(), &Candidate::box);
     if (sigma) std::ranges::transform(chosen, call.result(1).values<float>().begin(), &Candidate::score);
   };

@@ -11,7 +11,9 @@ struct GruSizes {
   explicit GruSizes(const Call& call)
       : input(expect_rank(call, "input", 3)), units(expect_shape(call, "state", {input[1], kDynamic})[1]) {
     // ONE's interpreter takes the two matrices in the other order. A file shows that only by their shapes.
-    if (!call.operand(recurrent).shape().agrees_with({kDynamic, units})) std::swap(recurrent, direct);
+    if (!call.operand(recurrent).shape().agrees_with({kDynamic, units}) ||
+        !call.operand(direct).shape().agrees_with({kDynamic, input[2]}))
+      std::swap(recurrent, direct);
     expect_shape(call, recurrent, {size_product(3, units), units});
     expect_shape(call, direct, {size_product(3, units), input[2]});
   }

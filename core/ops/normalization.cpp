@@ -1,27 +1,30 @@
 // Operators that scale values by the statistics of their neighbours. Sums are kept in double.
 #include <cmath>
 
+#include "kernels/elementwise.h"
 #include "ops/activation.h"
 #include "ops/sizes.h"
 
 namespace circlet {
 namespace {
 
-// An operand with one value for each channel, or one for all.
-class ChannelValues {
- public:
-  ChannelValues(const Call& call, std::string_view name, int channels)
-      : slot_(&call.operand(name)), step_(slot_->count() == 1 ? 0 : 1) {
-    require(step_ == 0 || slot_->count() == channels, "the operand '{}' has {} values for {} channels", name,
-            slot_->count(), channels);
-  }
+using kernels::Binary;
 
-  float operator[](size_t channel) const { return slot_->values<float>()[channel * step_]; }
+// y = function(x, values), with one value for each column of x, or one for all.
+void by_column(Binary function, const kernels::Matrix& x, std::span<const float> values, float* y) {
+  kernels::binary(function, x, {values.data(), x.rows, x.columns, 0, values.size() == 1 ? 0 : 1}, {}, y);
+}
 
- private:
-  const Slot* slot_;
-  size_t step_;
-};
+void scale_row(std::span<const float> x, std::span<const float> factors, float* y) {
+  by_column(Binary::kMultiply, {x.data(), 1, static_cast<int>(x.size())}, factors, y);
+}
+
+const Slot& channel_values(const Call& call, std::string_view name, int channels) {
+  const Slot& slot = call.operand(name);
+  require(slot.count() == 1 || slot.count() == channels, "the operand '{}' has {} values for {} channels",
+          name, slot.count(), channels);
+  return slot;
+}
 
 // Runs function(row, output row) along the last axis.
 Run on_rows(const Call& call, std::function<void(std::span<const float>, float*)> function) {
@@ -40,11 +43,9 @@ double sum_of_squares(std::span<const float> values) {
 }
 
 // y = x / max(‖x‖, 1e−6)
-Run l2_normalize(const Call& call) {
-  return with_activation(call, on_rows(call, [](std::span<const float> x, float* y) {
-                           const auto norm = static_cast<float>(std::max(std::sqrt(sum_of_squares(x)), 1e-6));
-                           std::ranges::transform(x, y, [&](float value) { return value / norm; });
-                         }));
+void l2_normalize(std::span<const float> x, float* y) {
+  const auto scale = static_cast<float>(1 / std::max(std::sqrt(sum_of_squares(x)), 1e-6));
+  scale_row(x, {&scale, 1}, y);
 }
 
 const Operator kL2Normalization{
@@ -52,15 +53,16 @@ const Operator kL2Normalization{
     .operands = {"input"},
     .shape = same_shape,
     .quantization = Role::kSignedUnitRange,
-    .kernel = l2_normalize,
+    .kernel = [](const Call& call) { return with_activation(call, on_rows(call, l2_normalize)); },
 };
 
 // y = gamma · x / √(mean(x²) + epsilon)
 Run rms_normalize(const Call& call) {
-  return on_rows(call, [gamma = ChannelValues(call, "gamma", call.operand(0).shape()[-1]),
+  return on_rows(call, [&gamma = channel_values(call, "gamma", call.operand(0).shape()[-1]),
                         epsilon = call.options().real("epsilon")](std::span<const float> x, float* y) {
     const auto scale = static_cast<float>(1 / std::sqrt(sum_of_squares(x) / x.size() + epsilon));
-    for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] * scale * gamma[i];
+    scale_row(x, {&scale, 1}, y);
+    scale_row({y, x.size()}, gamma.values<float>(), y);
   });
 }
 
@@ -96,24 +98,36 @@ const Operator kLocalResponseNormalization{
     .kernel = normalize_locally,
 };
 
-// The mean and variance of each column of a matrix.
-struct Moments {
-  void measure(std::span<const float> x, size_t columns) {
-    const auto rows = static_cast<double>(x.size()) / static_cast<double>(columns);
-    mean.assign(columns, 0);
-    variance.assign(columns, 0);
-    for (size_t row = 0; row < x.size(); row += columns) {
-      for (size_t i = 0; i < columns; ++i) mean[i] += x[row + i];
-    }
-    for (double& sum : mean) sum /= rows;
-    for (size_t row = 0; row < x.size(); row += columns) {
-      for (size_t i = 0; i < columns; ++i) variance[i] += (x[row + i] - mean[i]) * (x[row + i] - mean[i]);
-    }
-    for (double& sum : variance) sum /= rows;
+// Gives each column of a matrix the mean 0 and, but for epsilon, the variance 1.
+class Standardizer {
+ public:
+  Standardizer(int rows, int columns, float epsilon)
+      : rows_(rows), columns_(columns), epsilon_(epsilon), sums_(columns), factors_(columns) {}
+
+  void apply(const float* x, float* y) {
+    average(x, /*squares=*/false);
+    by_column(Binary::kSubtract, matrix(x), factors_, y);
+    average(y, /*squares=*/true);
+    for (float& factor : factors_) factor = 1 / std::sqrt(factor + epsilon_);
+    by_column(Binary::kMultiply, matrix(y), factors_, y);
   }
 
-  std::vector<double> mean;
-  std::vector<double> variance;
+  kernels::Matrix matrix(const float* x) const { return {x, rows_, columns_}; }
+
+ private:
+  void average(const float* x, bool squares) {
+    std::ranges::fill(sums_, 0);
+    double* const sums = sums_.data();
+    for (int row = 0; row < rows_; ++row, x += columns_) {
+      for (int i = 0; i < columns_; ++i) sums[i] += squares ? double{x[i]} * x[i] : x[i];
+    }
+    for (int i = 0; i < columns_; ++i) factors_[i] = static_cast<float>(sums[i] / rows_);
+  }
+
+  int rows_, columns_;
+  float epsilon_;
+  std::vector<double> sums_;
+  std::vector<float> factors_;
 };
 
 // y = (x − mean) / √(variance + epsilon) · gamma + beta, for each channel of [N, H, W, C] or [N, C, L].
@@ -122,29 +136,23 @@ Run normalize_instances(const Call& call) {
   require(shape.rank() == 3 || shape.rank() == 4, "the input has {} axes, but needs 3 or 4", shape.rank());
   const bool is_image = shape.rank() == 4;
   const int channels = shape[is_image ? 3 : 1];
-  // A block is a matrix whose columns are normalized: an image, or one channel of a sequence.
-  const size_t columns = is_image ? channels : 1;
-  const size_t block = shape.count(is_image ? 1 : 2, shape.rank());
-  return with_activation(
-      call,
-      [=, gamma = ChannelValues(call, "gamma", channels), beta = ChannelValues(call, "beta", channels),
-       epsilon = call.options().real("epsilon"), moments = Moments(), scales = std::vector<double>(columns),
-       shifts = std::vector<double>(columns), &input = call.operand(0), &result = call.result()] mutable {
-        const std::span<const float> x = input.values<float>();
-        const std::span<float> y = result.values<float>();
-        for (size_t first = 0; first < x.size(); first += block) {
-          moments.measure(x.subspan(first, block), columns);
-          for (size_t i = 0; i < columns; ++i) {
-            const size_t channel = is_image ? i : first / block % channels;
-            scales[i] = gamma[channel] / std::sqrt(moments.variance[i] + epsilon);
-            shifts[i] = beta[channel] - moments.mean[i] * scales[i];
-          }
-          for (size_t row = first; row < first + block; row += columns) {
-            for (size_t i = 0; i < columns; ++i)
-              y[row + i] = static_cast<float>(x[row + i] * scales[i] + shifts[i]);
-          }
-        }
-      });
+  // A block is an image, or one channel of a sequence.
+  const int rows = is_image ? shape[1] * shape[2] : shape[2], columns = is_image ? channels : 1;
+  Run run = [=, &gamma = channel_values(call, "gamma", channels),
+             &beta = channel_values(call, "beta", channels),
+             blocks = Standardizer(rows, columns, call.options().real("epsilon")), &input = call.operand(0),
+             &result = call.result()] mutable {
+    for (int block = 0; block < input.count() / rows / columns; ++block) {
+      const auto of_block = [&](const Slot& values) {
+        return is_image ? values.values<float>() : values.values<float>().subspan(block % values.count(), 1);
+      };
+      float* const y = &result.values<float>()[block * rows * columns];
+      blocks.apply(&input.values<float>()[block * rows * columns], y);
+      by_column(Binary::kMultiply, blocks.matrix(y), of_block(gamma), y);
+      by_column(Binary::kAdd, blocks.matrix(y), of_block(beta), y);
+    }
+  };
+  return with_activation(call, std::move(run));
 }
 
 const Operator kInstanceNorm{

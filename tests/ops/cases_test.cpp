@@ -66,6 +66,25 @@ std::vector<Tensor> feed(Graph& graph, Fed fed) {
   return inputs;
 }
 
+// What is inferred without the data of the inputs must hold, and so must what is inferred without one of
+// their sizes, two of them, and so on.
+void expect_agreeing_shapes(Graph graph, const Case& tested) {
+  std::vector<int*> sizes;
+  for (Value* input : graph.inputs()) {
+    for (int& size : input->type.shape) sizes.push_back(&size);
+  }
+  Random random(sizes.size());
+  while (true) {
+    infer_shapes(graph, /*replace=*/true);
+    for (size_t i = 0; i < tested.gives.size(); ++i)
+      EXPECT_TRUE(graph.outputs()[i]->shape().agrees_with(tested.gives[i].shape())) << "output " << i;
+    if (sizes.empty()) return;
+    const auto chosen = sizes.begin() + random.integer(0, std::ssize(sizes) - 1);
+    **chosen = kDynamic;
+    sizes.erase(chosen);
+  }
+}
+
 void expect_results(const Case& tested, Fed fed) {
   Module module = parse_text(tested.model);
   const std::vector<Tensor> inputs = feed(module.main(), fed);
@@ -78,10 +97,7 @@ void expect_results(const Case& tested, Fed fed) {
       EXPECT_TRUE(is_near(outputs[i], tested.gives[i], outputs[i].type.is_quantized() ? 1 : 1e-5))
           << "output " << i;
   }
-  // What is inferred without the data of the inputs must hold too.
-  infer_shapes(module.main(), /*replace=*/true);
-  for (size_t i = 0; i < tested.gives.size(); ++i)
-    EXPECT_TRUE(module.main().outputs()[i]->shape().agrees_with(tested.gives[i].shape())) << "output " << i;
+  expect_agreeing_shapes(module.main(), tested);
 }
 
 class Cases : public testing::TestWithParam<Case> {};

@@ -1,5 +1,6 @@
 // The calls that quantize a model, or edit a quantized one.
 #include <algorithm>
+#include <chrono>
 
 #include "api/quantize_settings.h"
 #include "api/statistics.h"
@@ -24,7 +25,11 @@ class Quantizing : public Task {
 
   Json step() override {
     if (!job_) job_.emplace(model->module, std::move(statistics_), settings_, std::move(samples_));
-    if (!job_->step()) return nullptr;
+    // Many of the job's steps are too short to be worth a reply each.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+    do {
+      if (!job_->step()) return nullptr;
+    } while (std::chrono::steady_clock::now() < deadline);
     const Progress progress = job_->progress();
     return {{"stage", progress.stage}, {"done", progress.done}, {"total", progress.total}};
   }
@@ -67,7 +72,10 @@ Json finish_quantizing(const Json& request) {
   Json json = keep_model(result.module, task->model->format);
   json["quantization"] = {{"notes", json_array(result.notes, [](const Note& note) { return note.text; })},
                           {"diagnoses", Json::array()},
-                          {"gains", Json::array()}};
+                          {"gains", json_array(result.gains, [](const RoundingGain& gain) {
+                             return Json{{"tensor", gain.tensor}, {"decibels", gain.decibels}};
+                           })}};
+  if (result.layers) json["quantization"]["config"] = json_of(*result.layers);
   return json;
 }
 

@@ -6,6 +6,7 @@
 
 #include "api/task.h"
 #include "quantize/calibrator.h"
+#include "quantize/gptq/hessians.h"
 #include "support/text.h"
 
 namespace circlet::api {
@@ -24,12 +25,21 @@ KeyedArrays arrays_of(const Statistics& statistics) {
 
 class Calibration : public Task {
  public:
-  explicit Calibration(const Json& request) : Task(request), calibrator_(model->module) {}
+  explicit Calibration(const Json& request)
+      : Task(request),
+        hessians_(request.value("hessian", false) ? std::make_unique<HessianObserver>(model->module)
+                                                  : nullptr),
+        calibrator_(model->module, std::vector<ExecutionObserver*>(hessians_ ? 1 : 0, hessians_.get())) {}
 
   void add(LabelledSample sample) override { calibrator_.add(sample.inputs); }
-  KeyedArrays take() override { return arrays_of(calibrator_.take()); }
+  KeyedArrays take() override {
+    Statistics statistics = calibrator_.take();
+    if (hessians_) statistics.averages = hessians_->take(statistics.samples);
+    return arrays_of(statistics);
+  }
 
  private:
+  std::unique_ptr<HessianObserver> hessians_;
   Calibrator calibrator_;
 };
 

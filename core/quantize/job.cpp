@@ -2,6 +2,7 @@
 
 #include "quantize/concatenations.h"
 #include "quantize/global_pools.h"
+#include "quantize/gptq/gptq.h"
 #include "quantize/operands.h"
 #include "quantize/precisions.h"
 #include "quantize/runtimes.h"
@@ -38,9 +39,8 @@ void QuantizationJob::check(const Module& module, const QuantizeSettings& settin
 }
 
 int QuantizationJob::samples_wanted(const Module& module, const QuantizeSettings& settings, int available) {
-  return settings.ranges.method == RangeMethod::kAutomatic && !settings.weights_only
-             ? trial_samples(module, available)
-             : 0;
+  const bool tries = settings.ranges.method == RangeMethod::kAutomatic && !settings.weights_only;
+  return std::max(tries ? trial_samples(module, available) : 0, gptq_samples_wanted(module, settings, available));
 }
 
 QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeSettings settings,
@@ -57,6 +57,7 @@ QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeS
     draft_.model = split_outputs(std::move(draft_.model), draft_.settings.output_types);
   if (draft_.settings.ranges.method == RangeMethod::kAutomatic) global_pools_to_means(draft_);
   waiting_.emplace_back(make_trials);
+  waiting_.emplace_back(gptq_stage);
 }
 
 bool QuantizationJob::step() {
@@ -71,6 +72,7 @@ bool QuantizationJob::step() {
   }
   result_ = quantize(draft_.model, draft_.statistics, draft_.settings, draft_.weights);
   result_.notes.insert(result_.notes.begin(), draft_.notes.begin(), draft_.notes.end());
+  result_.gains = draft_.gains;
   return false;
 }
 

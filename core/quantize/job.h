@@ -16,6 +16,7 @@ struct Draft {
   ChosenWeights weights;
   std::vector<Sample> samples;
   std::vector<Note> notes;
+  std::vector<RoundingGain> gains;
 };
 
 struct Progress {

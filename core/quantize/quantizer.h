@@ -24,9 +24,18 @@ struct Note {
   std::string text;    // A whole sentence.
 };
 
+// How much less error a layer's output has than with plain rounding.
+struct RoundingGain {
+  std::string tensor;
+  double decibels;
+};
+
 struct Quantized {
   Module module;
   std::vector<Note> notes;
+  std::vector<RoundingGain> gains;  // Of GPTQ.
+  // All of the qconf, if a search for a target or within a budget has added to it.
+  std::optional<std::vector<LayerSettings>> layers;
 };
 
 // Quantizes in one step, without running the model. Of the settings, it leaves to QuantizationJob those

@@ -1,4 +1,4 @@
-#include "harness/models.h"
+#include "accuracy/samples.h"
 #include "quantize/compare/comparator.h"
 
 namespace circlet {
@@ -14,12 +14,6 @@ Metrics metrics_of(const std::vector<float>& a, const std::vector<float>& b) {
   sums.add(a, b);
   sums.add_ranks(a, b);
   return sums.metrics();
-}
-
-std::vector<std::vector<Tensor>> samples_for(const Module& module, int count) {
-  std::vector<std::vector<Tensor>> samples;
-  for (int seed = 1; seed <= count; ++seed) samples.push_back(random_inputs(module, seed));
-  return samples;
 }
 
 TEST(Metrics, FollowTheirFormulas) {

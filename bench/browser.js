@@ -20,11 +20,16 @@ let started;
 export const offer = (path) => `/offered/${offered.push(path) - 1}`;
 
 function serve(request, response) {
-  const { pathname } = new URL(request.url, "http://localhost");
+  const { pathname, search } = new URL(request.url, "http://localhost");
   const path = pathname.startsWith("/offered/")
     ? String(offered[pathname.split("/")[2]])
     : join(root, pathname);
   response.setHeader("content-type", types[extname(path)] ?? "application/octet-stream");
+  // An isolated page has a finer clock.
+  if (search === "?isolated") {
+    response.setHeader("cross-origin-opener-policy", "same-origin");
+    response.setHeader("cross-origin-embedder-policy", "require-corp");
+  }
   createReadStream(path)
     .on("error", () => response.writeHead(404).end())
     .pipe(response);

@@ -1,10 +1,12 @@
 // One inference in Chromium, beside LiteRT.js or onnxruntime-web.
+import { basename } from "node:path";
 import { inPage, offer } from "./browser.js";
 import { duration, median, realModel } from "./measure.js";
+import { outsideModel } from "./models.js";
 
+// LiteRT.js cannot load digits_lstm.
 const floatModels = [
   "anomaly",
-  "digits_lstm",
   "face_detection_short_range",
   "hand_landmark_lite",
   "keywords_hybrid",
@@ -14,10 +16,13 @@ const floatModels = [
 ];
 const int8Models = ["keywords_int8", "resnet8_int8", "wake_words_int8"];
 
-/** The median milliseconds of each engine. */
-export async function race(path, peer = "litert", sequence = 1) {
+/** The median milliseconds of each engine. A dynamic batch is 1, and any other dynamic size 128. */
+export async function race(path) {
   const times = await inPage("bench/page/index.html", (page) =>
-    page.evaluate(async (job) => (await import("./race.js")).race(job), { url: offer(path), peer, sequence }),
+    page.evaluate(async (job) => (await import("./race.js")).race(job), {
+      url: offer(path),
+      peer: path.toLowerCase().endsWith(".onnx") ? "onnxruntime" : "litert",
+    }),
   );
   return { circlet: median(times.circlet), peer: median(times.peer) };
 }
@@ -38,7 +43,7 @@ async function* besideLiteRt(kind, models, leastEach, leastMean) {
   for (const name of models) {
     const times = await race(realModel(name, "model.tflite"));
     product *= times.peer / times.circlet;
-    yield row(name, times, leastEach);
+    yield row(`${name}, against LiteRT.js`, times, leastEach);
   }
   yield { work: `${kind} inference, geometric mean`, ...speed(product ** (1 / models.length), leastMean) };
 }
@@ -46,7 +51,14 @@ async function* besideLiteRt(kind, models, leastEach, leastMean) {
 export const float = () => besideLiteRt("Float", floatModels, 1, 1.5);
 export const int8 = () => besideLiteRt("int8", int8Models, undefined, 1);
 
-export async function* encoder({ encoder }) {
-  const work = "Transformer encoder, 128 tokens";
-  yield encoder ? row(work, await race(encoder, "onnxruntime", 128), 1) : { work, result: "needs --encoder" };
+export async function* encoder({ models }) {
+  yield row(
+    "all-MiniLM-L6-v2, 128 tokens, against onnxruntime-web",
+    await race(outsideModel(models, "minilm.onnx")),
+    1,
+  );
+}
+
+export async function* raced(paths) {
+  for (const path of paths) yield row(basename(path), await race(path));
 }

@@ -1,7 +1,8 @@
 // The main job, against the time that LiteRT.js takes just to run its samples on one thread.
 import { inPage } from "./browser.js";
 import { race } from "./inference.js";
-import { duration, median, realModel, scratch, timeCommand } from "./measure.js";
+import { median, realModel, scratch, timeCommand } from "./measure.js";
+import { against } from "./rows.js";
 import { randomSamples } from "./samples.js";
 
 const name = "hand_landmark_lite";
@@ -35,14 +36,6 @@ export async function* job() {
     runs.page.push(await timePage(model, data));
   }
   const [peer, command, page] = Object.values(runs).map(median);
-  const row = (work, ms, against, most) => ({
-    work,
-    circlet: duration(ms),
-    peer: duration(against),
-    result: `${(ms / against).toFixed(2)} of the time`,
-    target: `≤ ${most}`,
-    met: ms / against <= most,
-  });
-  yield row(`quantize -O1, ${count} samples, two workers`, command, peer, 0.55);
-  yield row("The same in the page, against the command", page, command, 1.2);
+  yield against(`quantize -O1, ${count} samples, against LiteRT.js running them`, command, peer, 0.55);
+  yield against("The same job in the page, against the command", page, command, 1.2);
 }

@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../", import.meta.url));
 export const realModel = (name, file) => join(root, "../shared/real/models", name, file);
+export const realData = (name) => join(root, "../shared/real/data", name);
 
 const folder = mkdtempSync(join(tmpdir(), "circlet-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));

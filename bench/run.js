@@ -1,44 +1,49 @@
-// npm run bench [-- ROWS…] [--encoder MODEL.onnx] [--profile MODEL]. docs/speed.md describes the rows.
-import { execFileSync } from "node:child_process";
+// npm run bench [-- GROUP… --models FOLDER | --race MODEL… | --profile MODEL]; see docs/speed.md.
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { closeBrowser } from "./browser.js";
-import { growth, inspect, large, memory } from "./commands.js";
-import { encoder, float, int8 } from "./inference.js";
+import { gptq, inspect, large, memory, optimize } from "./commands.js";
+import { growth } from "./growth.js";
+import { encoder, float, int8, raced } from "./inference.js";
 import { job } from "./job.js";
 import { root } from "./measure.js";
 import { playground } from "./playground.js";
+import { profile } from "./profile.js";
+import { printRow } from "./rows.js";
 
-const benchmarks = { float, int8, encoder, job, inspect, large, memory, growth, playground };
+const groups = { float, int8, encoder, job, inspect, large, memory, optimize, gptq, playground, growth };
 
-function profile(model) {
-  execFileSync(`${root}scripts/compile`, ["wasm", "profile"], { stdio: ["ignore", 2, 2] });
-  const flags = ["--experimental-wasm-relaxed-simd", "--no-liftoff"];
-  execFileSync(process.execPath, [...flags, `${root}build/wasm/bench/profile.cjs`, model], {
-    stdio: "inherit",
-  });
-}
-
-/** A row is { work, circlet, peer, result, target, met }. The last two are left out of a row that only informs. */
-function print({ work, circlet = "", peer = "", result = "", target = "", met }) {
-  const cells = [work.padEnd(46), circlet.padStart(10), peer.padStart(10), result.padStart(16)];
-  console.log([...cells, target + (met === false ? "  SHORT" : "")].join("  ").trimEnd());
-}
-
-async function measure(names, options) {
-  const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
-  if (unknown)
-    throw new Error(`there is no benchmark "${unknown}"; choose from ${Object.keys(benchmarks).join(", ")}`);
-  print({ work: "Work", circlet: "Circlet", peer: "Peer", result: "Result", target: "Target" });
-  try {
-    for (const name of names) for await (const row of benchmarks[name](options)) print(row);
-  } finally {
-    await closeBrowser();
+async function printTable(chosen, options) {
+  printRow({ work: "Work", circlet: "Circlet", peer: "Against", result: "Result", target: "Target" });
+  for (const group of chosen) {
+    try {
+      for await (const row of group(options)) printRow(row);
+    } catch (error) {
+      console.log(`The group "${group.name}" stopped: ${error.message.trim()}`);
+      process.exitCode = 1;
+    }
   }
 }
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { encoder: { type: "string" }, profile: { type: "string" } },
+  options: { models: { type: "string" }, race: { type: "boolean" }, profile: { type: "string" } },
 });
-if (values.profile) profile(values.profile);
-else await measure(positionals.length > 0 ? positionals : Object.keys(benchmarks), values);
+// npm runs its scripts in the project's folder.
+const given = (path) => resolve(process.env.INIT_CWD ?? ".", path);
+const unknown = !values.race && positionals.find((name) => !Object.hasOwn(groups, name));
+if (unknown) {
+  console.error(`There is no group "${unknown}"; choose from ${Object.keys(groups).join(", ")}.`);
+  process.exit(2);
+}
+
+try {
+  if (values.profile) await profile(given(values.profile));
+  else if (values.race) await printTable([raced], positionals.map(given));
+  else {
+    const chosen = positionals.length > 0 ? positionals.map((name) => groups[name]) : Object.values(groups);
+    await printTable(chosen, { models: given(values.models ?? `${root}build/models`) });
+  }
+} finally {
+  await closeBrowser();
+}

@@ -3,8 +3,9 @@ import { open } from "/dist/circlet.js";
 
 const rounds = 11;
 const roundMs = 60;
+const sequence = 128;
 
-function randomSample(model, sequence) {
+function randomSample(model) {
   return model.inputs.map(({ name, type, shape: declared }) => {
     const shape = declared.map((size, axis) => (size >= 0 ? size : axis === 0 ? 1 : sequence));
     const length = shape.reduce((a, b) => a * b);
@@ -21,7 +22,7 @@ async function withFloatBoundary(model) {
   const text = (await model.text({ elide: true }))
     .replace(/^signature .*$/gm, "")
     .replace(/^order .*$/gms, "")
-    .replace(/^input (.*)$/m, `input reals: float32[${shape}]\n$1 = QUANTIZE(reals)`)
+    .replace(/^input (.*)$/m, `input reals: float32[${shape.map(Math.abs)}]\n$1 = QUANTIZE(reals)`)
     .replace(/^output (.*)$/m, "scores = DEQUANTIZE($1)\noutput scores");
   return model.edit(text);
 }
@@ -61,11 +62,11 @@ async function timeRound(run) {
 }
 
 /** The milliseconds of one run in each round, as the two engines take turns after warming up. */
-export async function race({ url, peer, sequence }) {
+export async function race({ url, peer }) {
   const file = new Uint8Array(await (await fetch(url)).arrayBuffer());
   const opened = await open(file.slice());
   const model = peer === "litert" ? await withFloatBoundary(opened) : opened;
-  const sample = randomSample(model, sequence);
+  const sample = randomSample(model);
   const engines = {
     circlet: () => model.run(sample),
     peer: await peers[peer](model === opened ? file : await model.save("tflite"), sample),

@@ -69,7 +69,7 @@ test("twenty load nothing until they are in view, and then share one engine", as
 
   for (const element of await page.locator("circlet-playground").all()) {
     await element.scrollIntoViewIfNeeded();
-    await expect(element).toContainText("2 → 1 operators");
+    await expect(element).toContainText("Operators 2 → 1");
   }
   expect([engines().length, page.workers().length]).toEqual([1, 1]);
 });
@@ -139,6 +139,6 @@ test("the iframe form needs no script of the host's", async ({ page, host, serve
     `<iframe title="Example" width="700" height="440" src="${server.origin}/site/embed.html#${fragment}"></iframe>`,
   );
   const element = page.frameLocator("iframe").locator("circlet-playground");
-  await expect(element).toContainText("2 → 1 operators");
+  await expect(element).toContainText("Operators 2 → 1");
   await expect(element).not.toHaveAttribute("onclick");
 });

@@ -68,7 +68,7 @@ test("an operator shows its options, tensors and origin, and its weights leave a
   await expect(app.sheet).toContainText(/weights\s*float32 2×4/);
   await expect(app.sheet).toContainText(/Made by \w+ from:\s*FULLY_CONNECTED\s*dense\s*RELU\s*y/);
 
-  const { name, bytes } = await app.saved("Save weights as .npy");
+  const { name, bytes } = await app.saved("Save weights as npy");
   expect(name).toBe("w.npy");
   expect(bytes.toString("latin1")).toMatch(/^\x93NUMPY.*'<f4'.*\(2, ?4,?\)/s);
   expect([...new Float32Array(Uint8Array.from(bytes.subarray(-32)).buffer)]).toEqual([

@@ -50,7 +50,7 @@ test("HDF5 is read, and its reader is loaded only then", async ({ app, server })
   // The first sample is [0, 1, 2, 3], so the layer gives [6.5, 5].
   await app.show("Original");
   await app.find("dense");
-  const { bytes } = await app.saved("Save result as .npy");
+  const { bytes } = await app.saved("Save result as npy");
   expect([bytes.readFloatLE(bytes.length - 8), bytes.readFloatLE(bytes.length - 4)]).toEqual([6.5, 5]);
 });
 
@@ -136,7 +136,7 @@ test("both models answer to a sample, and to a picture of the user's", async ({ 
   await app.press("Quantize");
   await app.show("Samples");
   const firstChoices = page.locator(".answer .score:first-of-type > span:first-child");
-  await app.press("Sample 4");
+  await app.press("square");
   await expect(firstChoices).toHaveText(["square", "square"]);
   await app.choose("Run a picture", `${PICTURES}/triangle/4.png`);
   await expect(firstChoices).toHaveText(["triangle", "triangle"]);
@@ -144,10 +144,9 @@ test("both models answer to a sample, and to a picture of the user's", async ({ 
 });
 
 test("weights alone are quantized without data", async ({ app }) => {
-  await app.visit({ example: "shuffle" });
+  await app.visit({ text: FUSABLE });
   await expect(app.button("Quantize")).toBeDisabled();
-  await app.show("None");
   await app.set("Activations", "float");
   await app.press("Quantize");
-  await expect(app.steps()).toHaveText(["Original", "int8 weights"]);
+  await expect(app.steps()).toHaveText(["Original", "-O1", "int8 weights"]);
 });

@@ -36,7 +36,7 @@ test("a worker that dies fails its job, and is replaced with no step lost", asyn
   expect((await app.saved("Download")).bytes.equals(first.bytes)).toBe(true);
 });
 
-test("running out of memory is an error with advice, and the page goes on", async ({ app }) => {
+test("work that cannot fit in memory is refused with advice, and the page goes on", async ({ app }) => {
   const greedy = `input x: float32[1, 1]
     a = BROADCAST_TO(x, [20000, 20000])
     b = EXP(a)
@@ -45,7 +45,7 @@ test("running out of memory is an error with advice, and the page goes on", asyn
     y = ADD_N(a, b, c, d)
     output y`;
   await app.visit({ text: greedy, recipe: recipe({ step: "quantize", noise: 1 }) });
-  await expect(app.alert).toContainText(/memory.*; \w+/);
+  await expect(app.alert).toContainText(/needs \d+ MB.*; \w+/);
   await app.choose("Model", file("tiny.cir", FUSABLE));
   await app.press("Optimize");
   await expect(app.steps()).toHaveText(["Original", "-O1"]);

@@ -107,7 +107,7 @@ test("each example does what its sentence says", async ({ app, page }) => {
   await openExample("Batch norm after TransposeConv");
   await expect(page.locator(".hint")).toContainText("Press Optimize");
   await app.press("Optimize");
-  expect(await app.figure("Operators")).toBe(1);
+  expect(await app.figure("Operators")).toBe(2);
 
   await openExample("Attention block");
   await app.show("-O2", "Level");

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { unzipSync } from "fflate";
 import { open } from "../../dist/circlet.js";
-import { expect, test } from "../playground.js";
+import { expect, file, test } from "../playground.js";
 
 const REAL = "../shared/real";
 
@@ -69,7 +69,9 @@ for (const name of ["resnet8", "wake_words", "anomaly", "face_detection_short_ra
   });
 }
 
-test("a model of 1.5 GB is viewed and cut", async ({ app }) => {
+test("a model of 1.5 GB is viewed and cut, and running out of memory beside it loses nothing", async ({
+  app,
+}) => {
   const [text, path] = ["large.cir", "large.circle"].map((name) => test.info().outputPath(name));
   writeFileSync(
     text,
@@ -88,6 +90,9 @@ test("a model of 1.5 GB is viewed and cut", async ({ app }) => {
   await app.find("embedded");
   await expect(app.sheet.getByRole("img", { name: "Values" })).toBeVisible({ timeout: 120_000 });
   await app.press("Keep what is below");
+  const constants = [1, 2, 3].map((k) => `const c${k}: float32[400000000] = ${k}\n`);
+  await app.choose("Model", file("greedy.cir", `${constants.join("")}output c1, c2, c3`));
+  await expect(app.alert).toContainText(/memory.*; \w+/);
   const part = await open((await app.saved("Download")).bytes);
   const [{ data }] = await part.run([{ shape: [1, 1024], data: new Float32Array(1024).fill(1) }]);
   expect([...data]).toEqual(Array(8).fill(256));

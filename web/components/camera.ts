@@ -3,7 +3,7 @@ import type { Layout, Rectangle } from "../drawing/layout.ts";
 const SMALLEST_SCALE = 0.05;
 const LARGEST_SCALE = 2.5;
 /** A graph is first shown whole, unless that would make it smaller than this. */
-const LEGIBLE_SCALE = 0.7;
+const LEGIBLE_SCALE = 0.72;
 
 /** Which part of a layout is seen. `x` and `y` are the point of the layout at the centre of the view. */
 export class Camera {
@@ -62,7 +62,7 @@ export class Camera {
     const { width, height } = this.layout;
     const byWidth = this.width / Math.max(width, neighbour.width);
     const whole = Math.min(1, byWidth, this.height / Math.max(height, neighbour.height));
-    this.scale = whole >= LEGIBLE_SCALE ? whole : clamp(byWidth, LEGIBLE_SCALE, 0.85);
+    this.scale = whole >= LEGIBLE_SCALE ? whole : clamp(byWidth, LEGIBLE_SCALE, 0.9);
     const [across, down] = [this.width / 2 / this.scale, this.height / 2 / this.scale];
     this.x = 2 * across >= width ? width / 2 : clamp(x, across, width - across);
     this.y =

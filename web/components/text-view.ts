@@ -23,7 +23,8 @@ export class TextView extends LitElement {
   }
 
   override render() {
-    return html`<div class="parent"></div>`;
+    // Documentation themes bind plain letters, and cannot see that the focus is in an editor.
+    return html`<div class="parent" @keydown=${(event: Event) => event.stopPropagation()}></div>`;
   }
 
   override async updated() {

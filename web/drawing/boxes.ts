@@ -13,6 +13,8 @@ export interface Box {
   title: string;
   caption: string;
   weighted: boolean;
+  /** Computed from constants alone. */
+  fixed: boolean;
   sources: Box[];
   targets: Box[];
   width: number;
@@ -27,6 +29,7 @@ export function boxesOf(graph: Graph): Box[] {
   const producers = new Map<number | null, Box>();
   const add = (box: Box, operands: (number | null)[], results: number[]) => {
     box.sources = [...new Set(operands.flatMap((tensor) => producers.get(tensor) ?? []))];
+    box.fixed = box.kind === "operator" && box.sources.every((source) => source.fixed);
     for (const source of box.sources) source.targets.push(box);
     for (const tensor of results) producers.set(tensor, box);
     boxes.push(box);
@@ -62,7 +65,7 @@ function operatorBox(graph: Graph, node: GraphNode): Box {
   const shown = weights ?? operands.find(({ constant, type }) => constant && type !== "int32");
   const activation = node.options.fused_activation_function ?? "NONE";
   const caption = [
-    shown && !weights && shown.shape.length > 0 && "const",
+    shown && !weights && shown.type === "float32" && shown.shape.length > 0 && "const",
     shown && shapeText(shown.shape),
     shown && shown.type !== "float32" && shown.type,
     activation !== "NONE" && `+${activation}`,
@@ -77,11 +80,11 @@ function operatorBox(graph: Graph, node: GraphNode): Box {
   });
 }
 
-function sized(box: Omit<Box, "sources" | "targets" | "width" | "x" | "y">): Box {
+function sized(box: Omit<Box, "fixed" | "sources" | "targets" | "width" | "x" | "y">): Box {
   const title = box.title.length > LONGEST_TEXT ? `…${box.title.slice(1 - LONGEST_TEXT)}` : box.title;
   const width = Math.max(
     96,
     Math.ceil(CHARACTER_WIDTH * Math.max(title.length * 1.1, box.caption.length)) + 24,
   );
-  return { ...box, title, width, sources: [], targets: [], x: 0, y: 0 };
+  return { ...box, title, width, fixed: false, sources: [], targets: [], x: 0, y: 0 };
 }

@@ -61,16 +61,14 @@ function link(upper: Vertex, lower: Vertex): Vertex {
 /** As high as possible, except that inputs and what is computed from constants sit just above their readers. */
 function rank(boxes: Box[]): Map<Box, number> {
   const ranks = new Map<Box, number>();
-  const fromConstants = new Set<Box>();
+
   const rankOf = (box: Box) => ranks.get(box) ?? 0;
   for (const box of boxes) {
     const deepest = box.sources.reduce((most, source) => Math.max(most, rankOf(source)), -1);
     ranks.set(box, deepest + 1);
-    if (box.kind === "operator" && box.sources.every((source) => fromConstants.has(source)))
-      fromConstants.add(box);
   }
   for (const box of boxes.toReversed()) {
-    if (box.targets.length === 0 || !(box.kind === "input" || fromConstants.has(box))) continue;
+    if (box.targets.length === 0 || !(box.kind === "input" || box.fixed)) continue;
     ranks.set(box, box.targets.reduce((least, target) => Math.min(least, rankOf(target)), Infinity) - 1);
   }
   return ranks;

@@ -58,7 +58,10 @@ function align(row: Vertex[], { side, sign }: Direction, columnOf: Int32Array): 
 
   let taken = -Infinity;
   row.forEach((vertex, i) => {
-    const neighbours = vertex[side].toSorted((a, b) => along(a) - along(b));
+    // Weights stand aside, so that the path of the activations runs straight.
+    const neighbours = vertex[side]
+      .filter(({ box }) => box.fixed === vertex.box.fixed)
+      .sort((a, b) => along(a) - along(b));
     const medians = neighbours.slice((neighbours.length - 1) >> 1, (neighbours.length >> 1) + 1);
     const trunk = trunkOf(vertex);
     const partner = (trunk ? [trunk] : medians).find(

@@ -56,8 +56,9 @@ function drawBadge({ x, y, width }: Box, mark?: Mark): Markup | undefined {
   return markup`<rect class="badge ${mark.tone}" x="${centre - half}" y="${y - 8}" width="${2 * half}" height="14" rx="7"/><text class="mark" x="${centre}" y="${y + 2.5}">${mark.note}</text>`;
 }
 
-function drawText({ x, y, title, caption, tensor, targets }: Box): Markup {
-  const type = tensor?.type === "float32" ? "" : ` ${tensor?.type}`;
+function drawText({ x, y, title, caption, node, tensor, sources, targets }: Box): Markup {
+  // A type is named where it starts.
+  const type = !node || tensor?.type === (sources[0]?.tensor?.type ?? "float32") ? "" : ` ${tensor?.type}`;
   return markup`${[
     markup`<text class="title" x="${x}" y="${y + (caption ? 17 : 24)}">${title}</text>`,
     caption && markup`<text x="${x}" y="${y + 31}">${caption}</text>`,

@@ -81,7 +81,7 @@ export class Playground extends LitElement {
 
   override render() {
     const { shown, jobs } = this;
-    const [job] = jobs.pending;
+    const job = jobs.foremost;
     const views: ["graph" | "text", string][] = [
       ["graph", "Diagram"],
       ["text", "Text"],
@@ -185,8 +185,8 @@ function outcome({ before, after, comparison }: Demonstration) {
   const change = (from: string, to: string) => (from === to ? to : `${from} → ${to}`);
   const { accuracy, sqnr } = comparison ?? {};
   const facts = [
-    `${change(count(before.summary.operatorCount), count(after.summary.operatorCount))} operators`,
-    change(bytes(before.size), bytes(after.size)),
+    `Operators ${change(count(before.summary.operatorCount), count(after.summary.operatorCount))}`,
+    `size ${change(bytes(before.size), bytes(after.size))}`,
     accuracy && `accuracy ${percent(accuracy.first)} → ${percent(accuracy.second)}`,
     sqnr !== undefined && `SQNR ${decibels(sqnr)}`,
   ];

@@ -51,10 +51,13 @@ function colourings({ session: { history } }: Page): Options<Look["colouring"]> 
   return all.filter(([, , possible]) => possible).map(([value, text]) => [value, text]);
 }
 
-/** The chosen one, or else the first that is possible. */
+/** The chosen one, if it is possible. */
 function colouringOf(page: Page): Look["colouring"] {
   const possible = colourings(page).map(([value]) => value);
-  return possible.includes(page.look.colouring) ? page.look.colouring : possible[0];
+  const { colouring } = page.look;
+  if (possible.includes(colouring)) return colouring;
+  // Quantization changes every operator, so marking that says little.
+  return page.session.history.current?.model.quantization ? "plain" : possible[0];
 }
 
 export function diagram(page: Page) {

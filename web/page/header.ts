@@ -19,9 +19,9 @@ export function header(page: Page) {
       <div id="examples" popover>
         ${EXAMPLES.map(
           (example) => html`
-            <button class="example" aria-label=${example.title} aria-description=${example.hint}
+            <button class="example" aria-description=${example.hint}
               @click=${() => leave(() => page.arrivals.example(example))}>
-              <b>${example.title}</b><span class="note">${example.hint}</span>
+              <b>${example.title}</b><span class="note" aria-hidden="true">${example.hint}</span>
             </button>`,
         )}
         <form class="row" @submit=${openAddress}>

@@ -39,8 +39,8 @@ export class SampleRunner extends Part {
       <div class="gallery">
         ${previews.map(
           ({ index, name, label, thumbnail: pixels }) => html`
-            <button aria-label="Sample ${index + 1}" title=${name} aria-pressed=${index === chosen} @click=${() => (this.chosen = index)}>
-              ${thumbnail(pixels)}<span class="note clipped">${label === undefined ? index + 1 : samples.className(label)}</span>
+            <button title=${name} aria-pressed=${index === chosen} @click=${() => (this.chosen = index)}>
+              ${thumbnail(pixels)}<span class="note clipped">${label === undefined ? `#${index}` : samples.className(label)}</span>
             </button>`,
         )}
       </div>`;

@@ -49,8 +49,8 @@ const SWITCH: Options<boolean | undefined> = [
 ];
 
 const PORT_TYPES: Options<string[] | undefined> = [
-  [undefined, "float32"],
-  ...["uint8", "int8", "int16"].map((type): [string[], string] => [[type], type]),
+  [undefined, "automatic"],
+  ...["float32", "uint8", "int8", "int16"].map((type): [string[], string] => [[type], type]),
 ];
 
 export function quantizeSettings(page: Page) {
@@ -65,10 +65,17 @@ export function quantizeSettings(page: Page) {
     page.act(() => {
       quantize.weightsOnly = type === "float" || undefined;
       quantize.dtype = type === "float" ? undefined : type;
+      if (!type && usual === "uint8") quantize.weights = undefined;
+    });
+  // Signed weights cannot meet uint8 activations.
+  const chooseWeights = (weights: typeof quantize.weights) =>
+    page.act(() => {
+      quantize.weights = weights;
+      if (weights && usual === "uint8" && !quantize.weightsOnly) quantize.dtype ??= "int8";
     });
   return html`
     ${field("Activations", dropDown("Activations", types, quantize.weightsOnly ? "float" : quantize.dtype, chooseType))}
-    ${choice("Weights", "weights", optionsOf("automatic", "int8", "int4"))}
+    ${field("Weights", dropDown("Weights", optionsOf("automatic", "int8", "int4"), quantize.weights, chooseWeights))}
     ${choice("Rounding", "method", optionsOf("automatic", "nearest", "gptq"))}
     <details class="more">
       <summary>More settings</summary>
@@ -102,7 +109,7 @@ function fileSettings(page: Page) {
       <span>${label}</span>
       ${
         held
-          ? html`<button class="clipped" aria-label="Remove: ${label}" title=${held} @click=${() => page.act(() => take([]))}>× ${held}</button>`
+          ? html`<button class="clipped" title="Remove" @click=${() => page.act(() => take([]))}>× ${held}</button>`
           : html`<span class="picker">Choose…${fileInput(label, (files) => page.act(() => take(files)))}</span>`
       }
     </div>`;

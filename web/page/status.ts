@@ -5,7 +5,7 @@ import type { Page } from "./page.ts";
 
 /** Always in view: the last error, the check's verdict, and the work in hand. */
 export function status({ session: { jobs, history } }: Page) {
-  const [job] = jobs.pending;
+  const job = jobs.foremost;
   const error = () => html`
     <div class="error row">
       <p class="grow" role="alert">${jobs.error}</p>

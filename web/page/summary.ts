@@ -4,7 +4,7 @@ import { html, nothing } from "lit";
 import type { Comparison, Diagnosis, Summary, TensorInfo } from "../../wasm/index.ts";
 import { bytes, count, counted, decibels, percent } from "../components/figures.ts";
 import { shapeText } from "../drawing/boxes.ts";
-import { sqnrOf } from "../drawing/errors.ts";
+import { sqnrOf, toneOfError } from "../drawing/errors.ts";
 import type { Snapshot } from "../state/snapshot.ts";
 import type { Page } from "./page.ts";
 import { raiseButton } from "./raise-button.ts";
@@ -37,8 +37,8 @@ export function summary(page: Page, current: Snapshot) {
     <h3>Operators</h3>${operatorCounts(current.summary, reference?.summary)}`;
 }
 
-function figure(name: string, value: string, context: string) {
-  return html`<div class="figure"><dt>${name}</dt><dd><b>${value}</b> <span class="note">${context}</span></dd></div>`;
+function figure(name: string, value: string, context: string, isPoor = false) {
+  return html`<div class="figure"><dt>${name}</dt><dd><b class=${isPoor ? "bad" : ""}>${value}</b> <span class="note">${context}</span></dd></div>`;
 }
 
 function headline({ session }: Page, reference: Snapshot, current: Snapshot) {
@@ -48,16 +48,16 @@ function headline({ session }: Page, reference: Snapshot, current: Snapshot) {
   // Optimising may unpack weights, so a step's own parent would flatter the saving.
   const start = reference === current.parent && current.model.quantization ? current.original : reference;
   const [before, after] = [start.summary, current.summary];
-  const measure = html`<button ?disabled=${!session.ready} @click=${() => session.measure()}>Measure the error</button>`;
+  const measure = html`<button @click=${() => session.measure()}>Measure the error</button>`;
   const samples =
     error && ("on" in error && error.on === "noise" ? "noise" : counted(error.samples, "sample"));
   return html`
     <dl class="figures">
       ${figure("Size", bytes(current.size), `from ${bytes(start.size)}`)}
       ${error?.accuracy ? figure("Accuracy", percent(error.accuracy.second), `from ${percent(error.accuracy.first)}`) : figure("Operators", count(after.operatorCount), `from ${count(before.operatorCount)}`)}
-      ${error && figure("Output SQNR", decibels(error.sqnr), `on ${samples}`)}
+      ${error && figure("Output SQNR", decibels(error.sqnr), `on ${samples}`, toneOfError(error.sqnr) === "severe")}
     </dl>
-    ${session.measured && !session.history.comparison ? measure : nothing}`;
+    ${session.measured && !session.history.comparison && !session.jobs.foremost ? measure : nothing}`;
 }
 
 function costs({ session: { history } }: Page, current: Snapshot) {

@@ -24,8 +24,8 @@ export function tensorCard({ session }: Page, selection: Selection, role: string
   } = selection.snapshot.layouts[selection.subgraph].graph.tensors[index];
   const obtainable = constant || (selection.subgraph === 0 && session.measured);
   const save = html`
-    <button class="quiet" aria-label="Save ${role} as .npy" title=${constant ? "In its stored type" : "As the first sample gives it"}
-      ?disabled=${!session.ready} @click=${() => saveTensor(session, selection, index)}>.npy</button>`;
+    <button class="quiet" aria-label="Save ${role} as npy" title=${constant ? "In its stored type" : "As the first sample gives it"}
+      ?disabled=${!session.ready} @click=${() => saveTensor(session, selection, index)}>npy</button>`;
   return html`
     <div class="tensor">
       <div class="row">

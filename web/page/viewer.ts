@@ -81,16 +81,13 @@ function steps(page: Page, current: Snapshot) {
     history.show(snapshot);
     session.checkSamples();
   };
-  const undo = () => {
-    history.undo();
-    session.checkSamples();
-  };
+
   const compareWith = (reference?: Snapshot) =>
     page.act(() => Object.assign(history, { reference }).select());
   return html`
     <div class="steps row">
       ${segments("Step", named, current, show)}
-      <button class="quiet" ?disabled=${!session.ready || named.length === 1} @click=${undo}>Undo</button>
+      <button class="quiet" ?disabled=${!session.ready || named.length === 1} @click=${() => session.undo()}>Undo</button>
       <span class="grow"></span>
       ${named.length > 1 ? html`<span class="note" aria-hidden="true">against</span>${dropDown("Compare with", references, history.reference, compareWith)}` : nothing}
     </div>`;

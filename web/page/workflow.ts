@@ -132,7 +132,7 @@ function precisionStage(page: Page) {
     <section>
       <h2>Precision</h2>
       ${quantizeSettings(page)}
-      <div class="row">
+      <div class="row pinned">
         <p class="note grow">${lacksSamples ? "Add data, or leave the activations float." : nothing}</p>
         <button class=${session.history.newest?.model.quantization ? "" : "primary"} ?disabled=${!session.canQuantize}
           @click=${run}>Quantize</button>

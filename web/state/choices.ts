@@ -5,6 +5,7 @@ import type {
   QuantizeOptions,
   QuantizeSettings,
   Step,
+  Summary,
 } from "../../wasm/index.ts";
 
 export type Runtime = NonNullable<QuantizeSettings["runtime"]>;
@@ -38,6 +39,14 @@ export class Choices {
   quantizeStep(ofPictures: boolean): QuantizeStep {
     const runtime = this.runtime === "one" ? undefined : this.runtime;
     return compact({ step: "quantize", ...this.quantize, ...(ofPictures ? this.pictures : {}), runtime });
+  }
+
+  /** Forgets what was true only of the last model. */
+  startOver(format: Summary["format"]): void {
+    this.runtime = format === "tflite" ? "litert" : "one";
+    this.pictures = {};
+    this.statistics = [];
+    this.quantize.config = undefined;
   }
 
   /** Sets the controls to what a step says. */

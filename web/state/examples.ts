@@ -30,7 +30,7 @@ export const EXAMPLES: Example[] = [
   {
     id: "transpose-conv",
     title: "Batch norm after TransposeConv",
-    hint: "Press Optimize: the scale and the shift fold into the filter and the bias, and the ReLU follows.",
+    hint: "Press Optimize: the scale and the shift fold into the filter and a new bias. The Text view shows the numbers.",
     model: "transpose-conv.cir",
     optimize: { level: 1 },
   },

@@ -6,8 +6,8 @@ export interface JobControl {
   onProgress: (progress: Progress) => void;
 }
 
-/** "opening" replaces the graph. */
-export type JobKind = "opening" | "other";
+/** "opening" replaces the graph. "background" runs beside the others, and holds nothing up. */
+export type JobKind = "opening" | "foreground" | "background";
 
 export class Job {
   readonly controller = new AbortController();
@@ -43,7 +43,12 @@ export class Jobs {
   constructor(private readonly changed: () => void) {}
 
   get busy(): boolean {
-    return this.pending.length > 0;
+    return this.pending.some((job) => job.kind !== "background");
+  }
+
+  /** The one to show. */
+  get foremost(): Job | undefined {
+    return this.pending.find((job) => job.kind !== "background") ?? this.pending[0];
   }
 
   get opening(): boolean {
@@ -54,18 +59,19 @@ export class Jobs {
   run(
     title: string,
     work: (control: JobControl) => Promise<unknown>,
-    kind: JobKind = "other",
+    kind: JobKind = "foreground",
   ): Promise<void> {
     const job = new Job(title, kind);
     this.pending.push(job);
+    if (kind === "background") return this.perform(job, work);
     this.dismissError();
     const done = this.queue.then(() => this.perform(job, work));
     this.queue = done;
     return done;
   }
 
-  cancel(): void {
-    for (const job of this.pending) job.controller.abort();
+  cancel(kind?: JobKind): void {
+    for (const job of this.pending) if (!kind || job.kind === kind) job.controller.abort();
   }
 
   dismissError(): void {

@@ -57,9 +57,7 @@ export class Session {
       const { source, samples, hint, steps = [] } = await obtain(signal);
       const first = await openSource(source, "Original", signal);
       this.history.restart(first);
-      this.choices.runtime = first.model.format === "tflite" ? "litert" : "one";
-      this.choices.quantize.config = undefined;
-      this.choices.statistics = [];
+      this.choices.startOver(first.model.format);
       this.hint = hint;
       if (!this.samples || this.samples.provenance) this.samples = samples;
       this.replay(steps);
@@ -74,12 +72,14 @@ export class Session {
       this.history.add(
         await openSource({ name: file.name, content: file }, "Second file", job.signal, reference),
       );
-      await this.measureNow(job);
+      this.measure();
     });
   }
 
   useSamples(files: NamedFile[], role: "samples" | "testSamples" = "samples"): void {
     this[role] = files.length > 0 ? new Samples(files) : undefined;
+    this.jobs.cancel("background");
+    for (const { comparisons } of this.history.snapshots) comparisons.clear();
     this.checkSamples();
   }
 
@@ -145,8 +145,26 @@ export class Session {
     });
   }
 
+  undo(): void {
+    this.jobs.cancel("background");
+    this.history.undo();
+    this.checkSamples();
+  }
+
+  /** Compares the current snapshot with its reference, while the user goes on. */
   measure(): void {
-    this.jobs.run("Measuring", (job) => this.measureNow(job));
+    const { current, reference } = this.history;
+    if (!current || !reference || !this.measured) return;
+    const reading = this.reading();
+    const work = async (job: JobControl) => {
+      const compare = (limit: number, layers: boolean) =>
+        reference.model.compare(current.model, { ...reading, ...job, limit, layers });
+      const { layers, diagnoses } = await compare(LAYER_SAMPLES, true);
+      const overall = await compare(MEASURED_SAMPLES, false);
+      current.comparisons.set(reference, { ...overall, layers, diagnoses });
+    };
+    this.jobs.cancel("background");
+    this.jobs.run("Measuring", work, "background");
   }
 
   recordHessians(snapshot: Snapshot): void {
@@ -161,6 +179,7 @@ export class Session {
   }
 
   private async take(base: Snapshot, step: Step, job: JobControl, earlier?: Snapshot): Promise<Snapshot> {
+    this.jobs.cancel("background");
     const { statistics: files } = this.choices;
     const data = this.samples?.summary && !("noise" in step) ? this.samples.source : undefined;
     const calibration = earlier?.calibration ?? { data, statistics: files.length > 0 ? files : undefined };
@@ -173,8 +192,7 @@ export class Session {
     if (step.step === "quantize") {
       snapshot.statistics = model.statistics ?? earlier?.statistics;
       snapshot.calibration = { ...calibration, statistics: snapshot.statistics ?? calibration.statistics };
-      this.changed();
-      await this.measureNow(job);
+      this.measure();
     }
     await this.checkNow(job);
     return snapshot;
@@ -185,22 +203,6 @@ export class Session {
     const options = { ...this.choices.pictures };
     for (const samples of [this.samples, this.testSamples])
       if (samples && !samples.isCheckedFor(model, options)) await samples.check(model, options, signal);
-  }
-
-  private async measureNow(job: JobControl): Promise<void> {
-    const { current, reference } = this.history;
-    if (!current || !reference || !this.measured) return;
-    const options = { ...this.reading(), ...job };
-    const overall = await reference.model.compare(current.model, {
-      ...options,
-      limit: MEASURED_SAMPLES,
-      layers: false,
-    });
-    const { layers, diagnoses } = await reference.model.compare(current.model, {
-      ...options,
-      limit: LAYER_SAMPLES,
-    });
-    current.comparisons.set(reference, { ...overall, layers, diagnoses });
   }
 }
 

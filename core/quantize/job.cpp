@@ -40,7 +40,8 @@ void QuantizationJob::check(const Module& module, const QuantizeSettings& settin
 
 int QuantizationJob::samples_wanted(const Module& module, const QuantizeSettings& settings, int available) {
   const bool tries = settings.ranges.method == RangeMethod::kAutomatic && !settings.weights_only;
-  return std::max(tries ? trial_samples(module, available) : 0, gptq_samples_wanted(module, settings, available));
+  return std::max(tries ? trial_samples(module, available) : 0,
+                  gptq_samples_wanted(module, settings, available));
 }
 
 QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeSettings settings,
@@ -57,7 +58,10 @@ QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeS
     draft_.model = split_outputs(std::move(draft_.model), draft_.settings.output_types);
   if (draft_.settings.ranges.method == RangeMethod::kAutomatic) global_pools_to_means(draft_);
   waiting_.emplace_back(make_trials);
-  waiting_.emplace_back(gptq_stage);
+  // The trials judge a cruder correction than that of GPTQ, so only the user can turn this one off.
+  waiting_.emplace_back([corrects = draft_.settings.correct_biases.value_or(true)](Draft& draft) {
+    return gptq_stage(draft, corrects);
+  });
 }
 
 bool QuantizationJob::step() {

@@ -61,7 +61,10 @@ TEST(Gptq, BeatsPlainRoundingForEachKindOfWeights) {
   const Statistics statistics = with_hessians(module, samples);
   const QuantizeSettings cases[] = {
       {.weights = INT4, .weights_only = true},
+      {.weights = UINT4, .weights_only = true},
       {.weights = INT8, .weights_only = true},
+      {.weights = UINT8, .weights_only = true},
+      {.activations = UINT8, .weights = UINT4},
       {.weights = INT4, .weights_only = true, .granularity = Granularity::kLayer},
       {.activations = INT16, .weights = INT4},
       {.activations = INT8, .weights = INT4},
@@ -90,7 +93,7 @@ constexpr std::string_view kDense = R"(
 TEST(Gptq, ReportsTheGainThatTheWrittenWeightsHave) {
   const Module module = parse_text(kDense);
   const auto samples = smooth_samples(module, 20, 1);
-  for (const int block_size : {0}) {
+  for (const int block_size : {0, 32}) {
     const QuantizeSettings settings{.weights = INT4, .weights_only = true, .block_size = block_size};
     const Quantized result = run_job(module, {}, settings, samples);
     const double plain = compare(module, quantize(module, {}, settings).module, samples).sqnr;

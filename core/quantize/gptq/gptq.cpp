@@ -20,8 +20,10 @@ bool has_hessians(const Statistics& statistics) {
 
 class Gptq : public Stage {
  public:
-  explicit Gptq(Draft& draft)
-      : draft_(draft), quantized_(quantize(draft.model, draft.statistics, draft.settings).module) {
+  Gptq(Draft& draft, bool corrects_biases)
+      : draft_(draft),
+        corrects_biases_(corrects_biases),
+        quantized_(quantize(draft.model, draft.statistics, draft.settings).module) {
     const bool replays = !draft.samples.empty() && Legs::suit(draft.model.main());
     for (int graph = 0; graph < std::ssize(quantized_.graphs); ++graph) {
       list_turns(graph);
@@ -135,7 +137,9 @@ class Gptq : public Stage {
   }
 
   void set_objectives(const Turn& turn, std::vector<Moments> groups) {
-    const bool have_biases = std::ranges::all_of(turn, &LayerPair::bias);
+    const bool have_biases = corrects_biases_ && std::ranges::all_of(turn, [](const LayerPair& layer) {
+                               return layer.plain->operand("bias");
+                             });
     for (Moments& moments : groups) objectives_.emplace_back(std::move(moments), have_biases);
   }
 
@@ -162,11 +166,12 @@ class Gptq : public Stage {
     Value& rounded_plainly = *node.operand(1);
     node.set_operand(1, &graph.add_constant("", chosen.codes));
     graph.erase_if_unused(rounded_plainly);
-    if (!chosen.bias.empty())
-      node.set_operand(bias_position(node), &graph.add_constant("", Tensor::list(chosen.bias)));
+
+    node.set_operand(bias_position(node), &graph.add_constant("", Tensor::list(chosen.bias)));
   }
 
   Draft& draft_;
+  const bool corrects_biases_;
   Module quantized_;  // Plainly at first, and by GPTQ up to the current turn.
   std::vector<Turn> turns_;
   size_t replayed_turns_ = 0;
@@ -205,9 +210,10 @@ int gptq_samples_wanted(const Module& module, const QuantizeSettings& settings, 
       std::min({int64_t{available}, in_time, std::max<int64_t>(kGptqActivationBytes / bytes, 1)}));
 }
 
-std::unique_ptr<Stage> gptq_stage(Draft& draft) {
+std::unique_ptr<Stage> gptq_stage(Draft& draft, bool corrects_biases) {
   if (!wants_gptq(draft.settings)) return nullptr;
-  if (!draft.samples.empty() || has_hessians(draft.statistics)) return std::make_unique<Gptq>(draft);
+  if (!draft.samples.empty() || has_hessians(draft.statistics))
+    return std::make_unique<Gptq>(draft, corrects_biases);
   require(!draft.settings.rounding, "GPTQ needs samples: give --data, or --stats from `calibrate --hessian`");
   draft.notes.push_back({Note::Kind::kChoice, "",
                          "Four-bit weights were rounded to the nearest, which loses much; with --data, or "

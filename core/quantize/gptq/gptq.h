@@ -14,6 +14,6 @@ int gptq_samples_wanted(const Module& module, const QuantizeSettings& settings, 
 
 // Chooses the draft's weights. With samples it goes layer after layer, each on the output of the quantized
 // ones before it; otherwise it uses the recorded Hessians. Null if GPTQ is not wanted.
-std::unique_ptr<Stage> gptq_stage(Draft& draft);
+std::unique_ptr<Stage> gptq_stage(Draft& draft, bool corrects_biases);
 
 }  // namespace circlet

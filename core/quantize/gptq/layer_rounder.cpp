@@ -18,11 +18,6 @@ double sweep_cost(double depth) { return depth * (depth / 2 + 200); }
 
 }  // namespace
 
-const Value* LayerPair::bias() const {
-  const Value* bias = original->operand("bias");
-  return bias && bias->is_constant() ? bias : nullptr;
-}
-
 LayerRounder::LayerRounder(const LayerPair& layer, std::span<const Objective> objectives, int first_output)
     : layer_(layer),
       objectives_(objectives),
@@ -30,9 +25,9 @@ LayerRounder::LayerRounder(const LayerPair& layer, std::span<const Objective> ob
       matrix_(*layer.original),
       format_(layer.plain->operand(1)->type, matrix_.depth),
       given_(*layer.original),
-      grids_(grids_of(layer.plain->operand(1)->type, matrix_.rows)) {
+      grids_(grids_of(layer.plain->operand(1)->type, matrix_.rows)),
+      bias_(bias_of(*layer.original)) {
   rounded_.reserve(given_.matrix.count());
-  if (layer.bias()) bias_ = layer.bias()->constant().reals();
   // With more bits, the grid matters less.
   const double most = bits_of(format_.element) > 4 ? 3 : 31;
   const double cost = matrix_.rows * sweep_cost(matrix_.depth);
@@ -42,7 +37,7 @@ LayerRounder::LayerRounder(const LayerPair& layer, std::span<const Objective> ob
 // On a finer grid, the bias would not fit its integers.
 float LayerRounder::least_scale(int row) const {
   const std::vector<float>& input_scale = layer_.plain->operand("input")->type.quantization.scale;
-  if (bias_.empty() || input_scale.empty()) return 0;
+  if (input_scale.empty()) return 0;
   return std::min(grids_[row].scale, std::abs(bias_[row]) / input_scale[0] * 0x1p-29F);
 }
 
@@ -67,7 +62,7 @@ void LayerRounder::round_group_rows(int count) {
   for (const WeightRow& row : rows) {
     rounded_.append_range(row.weights);
     std::ranges::copy(row.grids, grids_.begin() + next_row_ * blocks);
-    if (!bias_.empty()) bias_[next_row_] += static_cast<float>(row.bias_change);
+    bias_[next_row_] += static_cast<float>(row.bias_change);
     plain_error_ += row.plain_error;
     error_ += row.error;
     ++next_row_;

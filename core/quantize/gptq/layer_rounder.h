@@ -13,9 +13,6 @@ struct LayerPair {
   const Node* plain;
   std::string key;  // As in ChosenWeights.
   int graph;
-
-  // Null unless it is constant, and so can be corrected.
-  const Value* bias() const;
 };
 
 // Chooses the weights of one layer, some rows at a time.

@@ -103,7 +103,7 @@ test("one click raises the worst layer, without calibrating again", async ({ app
       subtree: true,
     });
   });
-  await worst.getByRole("button", { name: "Raise to int16" }).click();
+  await worst.getByRole("button", { name: "Raise to int8" }).click();
   await app.settled();
   const stages = await page.evaluate(() => [...window.stages]);
   expect(stages).toContain("Comparing");
@@ -112,10 +112,11 @@ test("one click raises the worst layer, without calibrating again", async ({ app
   const raised = page
     .locator("circlet-layers tbody tr", { has: page.getByText(name, { exact: true }) })
     .locator("td");
-  await expect(raised.nth(2)).toHaveText("int16");
+  await expect(raised.last()).toHaveText("Raise to int16");
   expect(Number.parseFloat(await raised.nth(3).textContent())).toBeGreaterThan(before + 10);
-  const [{ tensors }] = await (await open((await app.saved("Download")).bytes)).graphs();
-  expect(tensors.find((tensor) => tensor.name === name).type).toBe("int16");
+  const [{ nodes, tensors }] = await (await open((await app.saved("Download")).bytes)).graphs();
+  const { operands } = nodes.find(({ results }) => tensors[results[0]].name === name);
+  expect(tensors[operands[1].tensor].type).toBe("int8");
 });
 
 test("a diagnosis names the tensor that one outlier spoils", async ({ app, page }) => {

@@ -114,6 +114,10 @@ test("each example does what its sentence says", async ({ app, page }) => {
   await app.press("Optimize");
   await expect(counts("RMS_NORM")).toContainText(/0 →\s*1/);
 
+  await openExample("From ONNX to Circle");
+  await expect(app.steps()).toHaveText(["Original", "lower_canonical", "cancel_codecs", "-O1"]);
+  await expect(app.graph).toContainText("+RELU");
+
   await openExample("FullyConnected to shuffle");
   await app.press("Optimize");
   await app.show("Passes");

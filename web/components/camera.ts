@@ -62,7 +62,8 @@ export class Camera {
     const { width, height } = this.layout;
     const byWidth = this.width / Math.max(width, neighbour.width);
     const whole = Math.min(1, byWidth, this.height / Math.max(height, neighbour.height));
-    this.scale = whole >= LEGIBLE_SCALE ? whole : clamp(byWidth, LEGIBLE_SCALE, 0.9);
+    this.scale =
+      whole >= LEGIBLE_SCALE ? whole : clamp(byWidth, neighbour === this.layout ? 0.85 : LEGIBLE_SCALE, 0.9);
     const [across, down] = [this.width / 2 / this.scale, this.height / 2 / this.scale];
     this.x = 2 * across >= width ? width / 2 : clamp(x, across, width - across);
     this.y =

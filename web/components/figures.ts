@@ -10,7 +10,8 @@ export function counted(value: number, noun: string): string {
   return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 }
 
-export function bytes(value: number): string {
+export function bytes(value?: number): string {
+  if (value === undefined) return "–";
   const power = Math.min(3, Math.floor(Math.log10(Math.max(1, value)) / 3));
   return `${real(value / 1000 ** power, 3)} ${["B", "kB", "MB", "GB"][power]}`;
 }

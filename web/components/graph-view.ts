@@ -78,7 +78,7 @@ export class GraphView extends LitElement {
       <div class="surface" role="application" tabindex="0" @keydown=${this.onKey}
         aria-label="${panel.heading ?? "Operators"}. The arrow keys move from one operator to the next.">
         <svg aria-hidden="true">
-          <g transform=${camera.transform}>${unsafeSVG(this.scene())}${selected && selectionRing(selected)}</g>
+          <g transform=${camera.transform}>${selected && selectionRing(selected)}${unsafeSVG(this.scene())}</g>
         </svg>
       </div>
       <span class="unseen" aria-live="polite">${selected && `${selected.title} ${selected.tensor?.name ?? ""}`}</span>

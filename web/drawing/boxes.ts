@@ -64,8 +64,15 @@ function operatorBox(graph: Graph, node: GraphNode): Box {
   const weights = operands.find(({ name }) => name === "filter" || name === "weights");
   const shown = weights ?? operands.find(({ constant, type }) => constant && type !== "int32");
   const activation = node.options.fused_activation_function ?? "NONE";
+  const title = node.operator.replace(/^canonical\./, "");
   const caption = [
-    shown && !weights && shown.type === "float32" && shown.shape.length > 0 && "const",
+    title !== node.operator && "canonical",
+    shown &&
+      !weights &&
+      title === node.operator &&
+      shown.type === "float32" &&
+      shown.shape.length > 0 &&
+      "const",
     shown && shapeText(shown.shape),
     shown && shown.type !== "float32" && shown.type,
     activation !== "NONE" && `+${activation}`,
@@ -74,7 +81,7 @@ function operatorBox(graph: Graph, node: GraphNode): Box {
     kind: "operator",
     node,
     tensor: graph.tensors[node.results[0]],
-    title: node.operator,
+    title,
     caption: caption.filter(Boolean).join(" "),
     weighted: weights !== undefined,
   });

@@ -23,7 +23,7 @@ export function sceneStyle(medium: "page" | "file"): string {
     `.paper{fill:${paper}}`,
     `text{font:10.5px ui-monospace,"SF Mono",Menlo,Consolas,"DejaVu Sans Mono",monospace;text-anchor:middle;fill:${paint(["#4a5160", "#b4bbc9"])}}`,
     `.title{font-size:12px;font-weight:600;fill:${paint(["#171a21", "#eceef3"])}}`,
-    `.shape{text-anchor:start;font-size:10px;paint-order:stroke;stroke:${paper};stroke-width:3px}`,
+    `.shape{text-anchor:start;font-size:10px;paint-order:stroke;stroke:${paper};stroke-width:5px;stroke-linejoin:round}`,
     `.wire{fill:none;stroke-width:1.2px;stroke:${paint(["#9aa1af", "#5d6576"])}}`,
     ".mark{font-size:9.5px;font-weight:600}",
     `.direct{stroke-dasharray:3 5;opacity:.4}`,

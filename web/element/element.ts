@@ -186,7 +186,7 @@ function outcome({ before, after, comparison }: Demonstration) {
   const { accuracy, sqnr } = comparison ?? {};
   const facts = [
     `Operators ${change(count(before.summary.operatorCount), count(after.summary.operatorCount))}`,
-    `size ${change(bytes(before.size), bytes(after.size))}`,
+    before.size && after.size && `size ${change(bytes(before.size), bytes(after.size))}`,
     accuracy && `accuracy ${percent(accuracy.first)} → ${percent(accuracy.second)}`,
     sqnr !== undefined && `SQNR ${decibels(sqnr)}`,
   ];

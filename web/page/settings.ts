@@ -1,6 +1,7 @@
 // The controls of quantization and of pictures. The first option of each is the command's default.
 
 import { html, nothing } from "lit";
+import type { OpenSettings } from "../../wasm/index.ts";
 import { dropDown, field, fileInput, named, type Options, textBox } from "./fields.ts";
 import type { Page } from "./page.ts";
 
@@ -120,6 +121,31 @@ function fileSettings(page: Page) {
     ${slot("Layer types", layers === undefined ? undefined : `${layers} set`, async ([file]) => {
       choices.quantize.config = file && JSON.parse(await file.text());
     })}`;
+}
+
+/** A change opens the file again. */
+export function onnxSettings(page: Page, settings?: OpenSettings) {
+  const open = { ...settings };
+  const { choice } = controlsFor(open, (apply) => {
+    apply();
+    page.arrivals.follow({ open, steps: [] });
+  });
+  return html`
+    <details class="more">
+      <summary>How ONNX is read</summary>
+      ${choice("Pictures", "channelsLast", [
+        [undefined, "channels first"],
+        [true, "channels last"],
+      ])}
+      ${choice("Batch", "singleBatch", [
+        [undefined, "as in the file"],
+        [true, "1 if unknown"],
+      ])}
+      ${choice("Dialect", "canonical", [
+        [undefined, "Circle"],
+        [true, "canonical"],
+      ])}
+    </details>`;
 }
 
 export function pictureSettings(page: Page) {

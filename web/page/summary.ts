@@ -9,7 +9,7 @@ import type { Snapshot } from "../state/snapshot.ts";
 import type { Page } from "./page.ts";
 import { raiseButton } from "./raise-button.ts";
 
-const COSTS: [string, (summary: Summary, size: number) => string][] = [
+const COSTS: [string, (summary: Summary, size?: number) => string][] = [
   ["File", (_, size) => bytes(size)],
   ["Weights", (summary) => bytes(summary.weightBytes)],
   ["Operators", (summary) => count(summary.operatorCount)],
@@ -53,7 +53,7 @@ function headline({ session }: Page, reference: Snapshot, current: Snapshot) {
     error && ("on" in error && error.on === "noise" ? "noise" : counted(error.samples, "sample"));
   return html`
     <dl class="figures">
-      ${figure("Size", bytes(current.size), `from ${bytes(start.size)}`)}
+      ${current.size && start.size ? figure("Size", bytes(current.size), `from ${bytes(start.size)}`) : nothing}
       ${error?.accuracy ? figure("Accuracy", percent(error.accuracy.second), `from ${percent(error.accuracy.first)}`) : figure("Operators", count(after.operatorCount), `from ${count(before.operatorCount)}`)}
       ${error && figure("Output SQNR", decibels(error.sqnr), `on ${samples}`, toneOfError(error.sqnr) === "severe")}
     </dl>

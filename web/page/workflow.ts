@@ -8,7 +8,7 @@ import { download, stemFor } from "../state/departures.ts";
 import type { Samples } from "../state/samples.ts";
 import { dropDown, field, fileInput, named, type Options } from "./fields.ts";
 import type { Page } from "./page.ts";
-import { pictureSettings, quantizeSettings } from "./settings.ts";
+import { onnxSettings, pictureSettings, quantizeSettings } from "./settings.ts";
 import { thumbnail } from "./thumbnail.ts";
 
 const FORMATS = { circle: "Circle", tflite: "TFLite", onnx: "ONNX", cir: "Text" };
@@ -75,6 +75,7 @@ function filesStage(page: Page) {
       ${samples?.summary?.warnings.map((warning) => html`<p class="note warning">${warning}</p>`)}
       ${samples?.previews[0]?.thumbnail ? strip(page, samples) : nothing}
       ${samples?.pictures || session.testSamples?.pictures ? pictureSettings(page) : nothing}
+      ${first?.summary.format === "onnx" ? onnxSettings(page, first.source.settings) : nothing}
       ${field("Target", dropDown("Target", RUNTIMES, choices.runtime, chooseRuntime))}
     </section>`;
 }

@@ -41,7 +41,7 @@ export class Arrivals {
   }
 
   /** Takes a recipe's steps from the model that is open. */
-  follow({ open, steps }: Recipe): void {
+  follow({ open, steps }: Pick<Recipe, "open" | "steps">): void {
     const { session } = this;
     const source = session.history.current?.source;
     this.recipe = undefined;
@@ -50,14 +50,14 @@ export class Arrivals {
   }
 
   example(example: Example): void {
-    const { model, data, classes, hint, open, steps, optimize } = example;
+    const { model, data, classes, hint, steps, optimize } = example;
     const address = (file: string) => new URL(`examples/${file}`, document.baseURI).href;
     this.session.samples = this.session.testSamples = undefined;
     this.session.open(async (signal) => {
       const opening = await obtain({ model: address(model), data: data && address(data) }, signal, classes);
       signal.throwIfAborted();
       this.session.choices.optimize = optimize;
-      return { ...opening, source: { ...opening.source, settings: open }, hint, steps };
+      return { ...opening, hint, steps };
     });
   }
 

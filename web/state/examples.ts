@@ -1,5 +1,5 @@
 import { CLASSES } from "../../examples/shapes/draw.js";
-import type { OpenSettings, OptimizeSettings, Step } from "../../wasm/index.ts";
+import type { OptimizeSettings, Step } from "../../wasm/index.ts";
 
 export interface Example {
   id: string;
@@ -12,7 +12,7 @@ export interface Example {
   classes?: string[];
   /** What the controls are set to. */
   optimize: OptimizeSettings;
-  open?: OpenSettings;
+
   /** Taken at once. */
   steps?: Step[];
 }
@@ -47,5 +47,17 @@ export const EXAMPLES: Example[] = [
     hint: "Run -O1, then -O2, and compare the steps: transposes merge, and six operators become one RMS norm.",
     model: "attention.cir",
     optimize: { level: 1 },
+  },
+  {
+    id: "canonical",
+    title: "From ONNX to Circle",
+    hint: "Click through the steps: layout-free operators, lowered to Circle, their transposes cancelled, and all fused.",
+    model: "canonical.cir",
+    optimize: { level: 1 },
+    steps: [
+      { step: "optimize", passes: ["lower_canonical"] },
+      { step: "optimize", passes: ["cancel_codecs"] },
+      { step: "optimize", level: 1 },
+    ],
   },
 ];

@@ -11,7 +11,7 @@ export function raised(
   if (step?.step !== "quantize" || layer.operator === "INPUT") return undefined;
   const config = model.quantization?.config ?? step.config;
   const earlier = config?.layers.find(({ name }) => name === layer.name);
-  const dtype = nextType(step, earlier?.dtype ?? layer.type, earlier !== undefined);
+  const dtype = nextType(step, layer, earlier?.dtype);
   if (!dtype) return undefined;
   const others = config?.layers.filter((entry) => entry !== earlier) ?? [];
   const layers = [...others, { name: layer.name, dtype, granularity: "channel" }];
@@ -20,8 +20,9 @@ export function raised(
   return { step: { ...settings, config: { ...config, layers } }, dtype };
 }
 
-function nextType(step: QuantizeStep, type: string, raisedBefore: boolean): string | undefined {
-  if (step.weightsOnly && !raisedBefore) return step.weights?.endsWith("4") ? "int8" : "float32";
-  if (type === "int16" || (step.weightsOnly && type !== "float32")) return "float32";
-  return type.endsWith("int8") ? "int16" : undefined;
+function nextType(step: QuantizeStep, layer: LayerError, raisedTo?: string): string | undefined {
+  const hasWeights = /CONV|FULLY_CONNECTED/.test(layer.operator);
+  if (hasWeights && !raisedTo && step.weights?.endsWith("4")) return step.weightsOnly ? "int8" : layer.type;
+  if (step.weightsOnly) return hasWeights && raisedTo !== "float32" ? "float32" : undefined;
+  return { uint8: "int16", int8: "int16", int16: "float32" }[raisedTo ?? layer.type];
 }

@@ -36,8 +36,8 @@ export class Snapshot {
     readonly label: string,
     readonly model: Model,
     readonly summary: Summary,
-    /** In bytes: of the opened file, or as it would be saved. */
-    readonly size: number,
+    /** In bytes: of the opened file, or as it would be saved. The canonical dialect cannot be. */
+    readonly size: number | undefined,
     /** One a subgraph. */
     readonly layouts: Layout[],
     readonly source: Source,
@@ -49,8 +49,8 @@ export class Snapshot {
     const layouts = [];
     for (const graph of graphs) layouts.push(await layOut(graph));
     const isFile = source.content instanceof Blob && model.steps.length === 0 && model.format !== "cir";
-    // The canonical dialect has no file format.
-    const size = isFile ? sizeOf(source) : await model.fileSize().catch(() => summary.weightBytes);
+
+    const size = isFile ? sizeOf(source) : await model.fileSize().catch(() => undefined);
     return new Snapshot(label, model, summary, size, layouts, source, parent);
   }
 

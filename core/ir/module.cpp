@@ -23,7 +23,8 @@ void Module::record_sources() {
 void Module::finish_edit() {
   for (Graph& graph : graphs) make_names_unique(graph);
   std::erase_if(metadata, [](const Metadata& entry) {
-    return entry.name == "ONE_execution_plan_table" || entry.name == "OfflineMemoryAllocation";
+    return entry.name == "ONE_execution_plan_table" || entry.name == "ONE_op_table" ||
+           entry.name == "ONE_source_table" || entry.name == "OfflineMemoryAllocation";
   });
 }
 

@@ -27,7 +27,7 @@ constexpr int kEnoughElements = 16;
 constexpr int64_t kMostElements = int64_t{1} << 25;
 constexpr int kCroppedSide = 8;
 
-Tensor draw(Type type, const Style& style, Random& random) {
+Tensor draw(Type type, const Style& style, bool is_radicand, Random& random) {
   if (is_float(type.element)) {
     std::vector<float> reals(type.shape.count());
     for (float& real : reals) real = random.real(style.low, style.high);
@@ -36,8 +36,10 @@ Tensor draw(Type type, const Style& style, Random& random) {
   const CodeRange range = type.element == Element::BOOL ? CodeRange{0, 1} : code_range(type.element);
   const bool spans_type =
       type.element == Element::BOOL || (type.is_quantized() && bits_of(type.element) <= 16);
+  const int64_t lowest_code =
+      is_radicand ? std::clamp(type.quantization.zero_point_at(0), range.min, range.max) : range.min;
   const int low =
-      static_cast<int>(spans_type ? range.min : std::max<int64_t>(range.min, std::floor(style.low)));
+      static_cast<int>(spans_type ? lowest_code : std::max<int64_t>(range.min, std::floor(style.low)));
   const int high = static_cast<int>(spans_type ? range.max : style.high - 1);
   std::vector<int64_t> integers(type.shape.count());
   for (int64_t& integer : integers) integer = random.integer(low, high);
@@ -50,6 +52,13 @@ std::vector<Tensor> compute(const std::vector<Value*>& wanted, KnownTensors& kno
   std::vector<Tensor> results;
   for (const Value* value : wanted) results.push_back(evaluator.evaluate(*value));
   return results;
+}
+
+Tensor next_codes(const Tensor& tensor, int step) {
+  const CodeRange range = code_range(tensor.type.element);
+  std::vector<int64_t> codes = tensor.integers();
+  for (int64_t& code : codes) code = std::clamp(code + step, range.min, range.max);
+  return Tensor::from_integers(tensor.type, codes);
 }
 
 bool is_inexact(const Type& type) { return is_float(type.element) || type.is_quantized(); }
@@ -117,7 +126,8 @@ class RewriteCheck {
         std::ranges::replace(shape, kDynamic, style.dynamic_size);
         for (int axis = 1; may_crop_ && axis <= 2; ++axis) shape[axis] = std::min(shape[axis], kCroppedSide);
         require(shape.count() <= kMostElements, "too large to check");
-        inputs.emplace(operand, draw(operand->type.with_shape(shape), style, random_));
+        inputs.emplace(operand,
+                       draw(operand->type.with_shape(shape), style, node->code() == Code::SQRT, random_));
       }
     }
     return inputs;
@@ -159,6 +169,12 @@ class RewriteCheck {
                                 : 0);
     for (int trial = 0; trial < 4; ++trial) {
       KnownTensors nudged = inputs_;
+      // A fused operator no longer rounds to the grid of the tensor in between.
+      for (const Node* node : match_.nodes() | std::views::drop(1)) {
+        const Tensor& between = original.at(&node->result());
+        if (between.type.element == Element::INT16 && between.type.is_quantized())
+          nudged[&node->result()] = next_codes(between, trial % 2 * 2 - 1);
+      }
       for (auto& [value, tensor] : nudged) {
         if (tensor.type.element != Element::FLOAT32) continue;
         std::vector<float> reals = tensor.reals();

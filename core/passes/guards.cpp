@@ -19,10 +19,13 @@ bool is_read_outside(const Node& node, const Match& match) {
       node.results(), [&](const Value* result) { return std::ranges::any_of(result->uses(), is_outside); });
 }
 
-bool has_unranked_tensor(const Node& node) {
-  const auto is_unranked = [](const Value* value) { return value && !value->shape().is_ranked(); };
-  return std::ranges::any_of(node.operands(), is_unranked) ||
-         std::ranges::any_of(node.results(), is_unranked);
+// The −1 of a Reshape tells nothing about a tensor that is empty whatever its dynamic sizes are.
+bool has_unsound_shape(const Node& node) {
+  const auto is_unsound = [](const Value* value) {
+    if (!value || value->shape().is_static()) return false;
+    return !value->shape().is_ranked() || std::ranges::contains(value->shape(), 0);
+  };
+  return std::ranges::any_of(node.operands(), is_unsound) || std::ranges::any_of(node.results(), is_unsound);
 }
 
 // Shapes, axes and indices are integers whatever the data is.
@@ -69,7 +72,9 @@ std::string_view objection_to_node(const Node& node, const Match& match, const R
     }
   }
   if (!rule.may_have_effects && has_effects(node)) return "uses state or subgraphs";
-  if (has_unranked_tensor(node)) return "has a tensor of unknown rank";
+  if (std::ranges::any_of(node.results(), &Value::is_variable))
+    return "gives a tensor that is updated in place";
+  if (has_unsound_shape(node)) return "has a tensor of unknown rank, or one that is both dynamic and empty";
   if (rule.tensors == Tensors::kFloat) return objection_to_floats(node, match);
   return rule.tensors == Tensors::kOneGrid ? objection_to_grids(node, match.type()) : "";
 }

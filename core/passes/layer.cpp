@@ -54,6 +54,19 @@ void Layer::shift_outputs(const Reals& shifts) {
 
 void Layer::scale_inputs(const Reals& scales) { scale_along(weights(), weight_shape(), -1, scales); }
 
+void Layer::keep_outputs(Builder& build, int first, int count) {
+  const size_t all = channels();
+  for (const std::string_view name : {"filter", "bias"}) {
+    if (!operand(name)) continue;
+    Tensor rows = operand(name)->constant();
+    const size_t row = rows.data.size() / all;
+    rows.type.shape = name == "bias" ? Shape{count} : rows.shape();
+    rows.type.shape[0] = count;
+    rows.data = rows.data.slice(first * row, count * row);
+    operand(name) = build.constant(std::move(rows), name);
+  }
+}
+
 Value* Layer::add_to(Builder& build) {
   if (bias_) operand("bias") = add_constant(build, {channels()}, *std::move(bias_), "bias");
   if (weights_) operands_[1] = add_constant(build, weight_shape(), *std::move(weights_), "weights");

@@ -32,6 +32,9 @@ class Layer {
   // Only for FullyConnected and Conv2D without groups.
   void scale_inputs(const Reals& scales);
 
+  // Drops all output channels but `count` from `first` on. For weights that start with those.
+  void keep_outputs(Builder& build, int first, int count);
+
   // Fails if an edit has made a weight infinite.
   Value* add_to(Builder& build);
 

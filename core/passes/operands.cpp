@@ -19,6 +19,8 @@ Axes listed_axes(const Node& node) {
 
 }  // namespace
 
+bool is_known(const Value* value) { return value->is_constant() || value->shape().count() == 0; }
+
 bool is_dense_float(const Value* constant) {
   return constant->is_constant() && constant->type.element == Element::FLOAT32 && !constant->type.sparsity;
 }
@@ -79,12 +81,30 @@ Axes inverse(const Axes& permutation) {
   return result;
 }
 
+RealRange real_range(const Type& type) {
+  require(type.is_quantized() && type.quantization.scale.size() == 1, "a tensor does not have one scale");
+  const float step = type.quantization.scale[0];
+  const auto real = [&](int64_t code) {
+    return step * (static_cast<float>(code) - static_cast<float>(type.quantization.zero_point_at(0)));
+  };
+  return {real(code_range(type.element).min), real(code_range(type.element).max), step};
+}
+
+const Node& add_like(Builder& build, const Node& model, Operation operation,
+                     const std::vector<Value*>& operands) {
+  const Node& node = build.add_node(std::move(operation), operands);
+  for (int i = 0; i < std::ssize(node.results()); ++i)
+    node.result(i).type = model.result(i).type.with_shape(node.result(i).shape());
+  return node;
+}
+
 std::vector<Value*> folded(Builder& build, const Node& node) {
   std::vector<Tensor> constants(node.operands().size());
   std::vector<const Tensor*> operands;
   for (const Value* operand : node.operands()) {
-    const bool has_data = operand && operand->is_constant();
-    operands.push_back(has_data ? &(constants[operands.size()] = operand->constant()) : nullptr);
+    Tensor* known = operand && is_known(operand) ? &constants[operands.size()] : nullptr;
+    if (known) *known = operand->is_constant() ? operand->constant() : Tensor::zeros(operand->type);
+    operands.push_back(known);
   }
   std::vector<Value*> results;
   for (Tensor& result : run_operator(node, operands)) results.push_back(build.constant(std::move(result)));

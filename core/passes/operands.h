@@ -9,6 +9,8 @@ using Reals = std::vector<float>;
 // A permutation, or a set of axes in ascending order. None is negative.
 using Axes = std::vector<int>;
 
+// A tensor without elements is as good as a constant.
+bool is_known(const Value* value);
 bool is_dense_float(const Value* constant);
 // Whether every element of a constant stands for this number.
 bool is_all(const Value& constant, float number);
@@ -36,6 +38,17 @@ Items permuted(const Items& items, const Axes& permutation) {
   return result;
 }
 
+// The reals that a tensor with one scale can hold. Fails for any other tensor.
+struct RealRange {
+  float low;
+  float high;
+  float step;
+};
+RealRange real_range(const Type& type);
+
+// Adds an operator whose results have inferred shapes, but are encoded like those of `model`.
+const Node& add_like(Builder& build, const Node& model, Operation operation,
+                     const std::vector<Value*>& operands);
 // The results of an operator on constants, as constants.
 std::vector<Value*> folded(Builder& build, const Node& node);
 

@@ -4,12 +4,19 @@
 
 #include "ir/region.h"
 #include "ir/summary.h"
+#include "ir/verifier.h"
+#include "passes/declarations.h"
+#include "passes/profile.h"
 #include "passes/rewriter.h"
 #include "passes/standing_rules.h"
 #include "support/text.h"
 
 namespace circlet {
 namespace {
+
+const Pass kDisableValidation{"disable_validation",
+                              "Skips the last check of the optimised model's structure."};
+const Pass kMuteWarnings{"mute_warnings", "Drops the warnings about faults that were put right."};
 
 // Of the phases whose rules stay active in each other.
 bool simplifies(Phase phase) {
@@ -42,12 +49,6 @@ std::string verdict_message(const RewriteLog& log) {
     parts.push_back(formatted("{} × {} could not be run", count, rule));
   return parts.empty() ? "no rewrite needed a check" : join(parts, "; ");
 }
-
-// What the model's user sees of one output. Inference may know more, but may not change it.
-struct DeclaredShape {
-  Shape shape;
-  Shape stored;
-};
 
 class Pipeline {
  public:
@@ -97,23 +98,15 @@ class Pipeline {
 // Prepares the model for rules, and tidies it after them.
 void Pipeline::edit(const std::function<void()>& work) {
   const size_t operators = module_.operator_count();
-  std::vector<std::vector<DeclaredShape>> declared;
+  std::vector<Declarations> declarations;
   for (Graph& graph : module_.graphs) {
-    declared.emplace_back();
-    for (const Value* output : graph.outputs())
-      declared.back().push_back({output->shape(), output->stored.shape});
     remove_dead_code(graph);
+    declarations.emplace_back(graph);
   }
   for (Rewriter& rewriter : rewriters_) rewriter.infer_shapes();
   work();
-  for (size_t i = 0; i < declared.size(); ++i) {
-    for (size_t position = 0; position < declared[i].size(); ++position) {
-      Value& output = *module_.graphs[i].outputs()[position];
-      if (!output.producer()) continue;
-      output.type.shape = declared[i][position].shape;
-      output.stored.shape = declared[i][position].stored;
-    }
-  }
+  for (const Declarations& declared : declarations) declared.restore();
+  for (Graph& graph : module_.graphs) log_.lineage.expand_groups(graph);
   if (log_.edits > 0 || module_.operator_count() != operators) module_.finish_edit();
 }
 
@@ -176,6 +169,7 @@ OptimizationReport::Size size_of(const Module& module) {
 Optimized optimize(Module module, const OptimizeSettings& settings) {
   const Flags flags = flags_of(settings);
   if (module.sources.empty()) module.record_sources();
+  if (flags.contains(kGenerateProfileData.name)) adopt_profile_tables(module);
   OptimizationReport report{.before = size_of(module)};
 
   Pipeline pipeline(module, settings.verify, settings.explain);
@@ -184,6 +178,8 @@ Optimized optimize(Module module, const OptimizeSettings& settings) {
   pipeline.add(standing);
   pipeline.run_in_phases(flags);
   pipeline.report(report);
+  if (!flags.contains(kDisableValidation.name)) verify(module);
+  if (flags.contains(kMuteWarnings.name)) module.warnings.clear();
 
   report.after = size_of(module);
   return {std::move(module), std::move(report)};

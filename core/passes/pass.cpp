@@ -21,6 +21,17 @@ size_t unlikeness(std::string_view name, std::string_view typed) {
 
 }  // namespace
 
+std::vector<std::string> items_of(const Flags& flags, std::string_view flag) {
+  std::vector<std::string> items;
+  for (const auto piece : std::views::split(flags.find(flag)->second, ',')) {
+    std::string_view item(piece);
+    while (item.starts_with(' ')) item.remove_prefix(1);
+    while (item.ends_with(' ')) item.remove_suffix(1);
+    items.emplace_back(item);
+  }
+  return items;
+}
+
 Pass::Enrolment::Enrolment(const Pass* pass) {
   require(passes_by_name().emplace(pass->name, pass).second, "the pass {} is defined twice", pass->name);
 }

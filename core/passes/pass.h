@@ -10,6 +10,9 @@ namespace circlet {
 // The flags that are on, each with its value if it takes one.
 using Flags = std::map<std::string, std::string, std::less<>>;
 
+// The items of a flag's value, which commas separate. The flag must be on.
+std::vector<std::string> items_of(const Flags& flags, std::string_view flag);
+
 // What a pass works with if it needs to see more than a pattern.
 struct Transformation {
   Module& module;

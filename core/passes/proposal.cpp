@@ -5,16 +5,6 @@
 #include "passes/activations.h"
 
 namespace circlet {
-namespace {
-
-std::vector<int> united(const std::vector<int>& a, const std::vector<int>& b) {
-  std::vector<int> both;
-  both.reserve(a.size() + b.size());
-  std::ranges::set_union(a, b, std::back_inserter(both));
-  return both;
-}
-
-}  // namespace
 
 Proposal::Proposal(Graph& graph, Node& root, const Match& match)
     : graph_(graph),
@@ -92,7 +82,7 @@ std::string Proposal::fit_result(int position) {
   if (!same_shape) return "the shape would change";
   if (!result->type.same_encoding(old.type)) return "the type or the quantization would change";
   if (old.is_output() && !can_take_name(position)) {
-    if (root_.code() == Code::RESHAPE && root_.operand(0) == result)
+    if (root_.code() == Code::RESHAPE && match_.nodes().size() == 1)
       return "it keeps an output of the graph apart from an input or another output";
     result = build_.add({Code::RESHAPE, {{"new_shape", result->shape()}}},
                         {result, build_.integers(result->shape())}, result->type);
@@ -115,25 +105,7 @@ void Proposal::commit(const Rule& rule) {
     graph_.replace_all_uses(old, heir);
   }
   erase_unread();
-  const std::vector<Node*> nodes = new_nodes();
-  for (Node* node : nodes) node->made_by = rule.name;
-  if (!nodes.empty()) pass_on_origins(nodes);
-}
-
-// A copy of a matched operator has that one's origins already. Any other new operator stems from the whole
-// match, and the last also answers for the operators that have no copy.
-void Proposal::pass_on_origins(const std::vector<Node*>& heirs) const {
-  std::vector<int> all;
-  std::vector<int> orphans;
-  for (const Node* node : match_.nodes()) {
-    all = united(all, node->origins);
-    if (!std::ranges::contains(heirs, node->origins, &Node::origins))
-      orphans = united(orphans, node->origins);
-  }
-  for (Node* heir : heirs) {
-    if (heir->origins.empty()) heir->origins = all;
-  }
-  heirs.back()->origins = united(heirs.back()->origins, orphans);
+  for (Node* node : new_nodes()) node->made_by = rule.name;
 }
 
 }  // namespace circlet

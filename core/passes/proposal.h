@@ -28,7 +28,6 @@ class Proposal {
   bool can_take_name(int result) const;
   Value* activated(Value* result);
   std::string fit_result(int position);
-  void pass_on_origins(const std::vector<Node*>& heirs) const;
 
   Graph& graph_;
   Node& root_;

@@ -12,6 +12,8 @@ namespace circlet {
 namespace {
 
 constexpr size_t kRulesRemembered = 32;
+// Moving every operator past every other would take quadratic time.
+constexpr int kMostMoves = 8;
 
 bool is_dead(const Node& node) {
   return std::ranges::none_of(node.results(), &Value::is_read) && !has_effects(node);
@@ -46,6 +48,7 @@ void Rewriter::run(const std::vector<const ActiveRule*>& rules) {
                              [&](const ActiveRule* rule) { return rule->pattern.may_end_in(node->opcode); });
       }
       for (const ActiveRule* rule : candidates->second) {
+        if (rule->rule.phase == Phase::kMove && state_of(*node).generation > kMostMoves) continue;
         if (apply(*rule, *node)) break;
       }
     }
@@ -180,7 +183,9 @@ std::string Rewriter::try_match(const ActiveRule& active, Node& root, const Matc
   }
   proposal.commit(active.rule);
   const int generation = state_of(root).generation + 1;
-  for (Node* node : proposal.new_nodes() | std::views::reverse) {
+  const std::vector<Node*> heirs = proposal.new_nodes();
+  log_.lineage.pass_on(match.nodes(), heirs);
+  for (Node* node : heirs | std::views::reverse) {
     state_of(*node).generation = generation;
     enqueue(*node);
   }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "passes/lineage.h"
 #include "passes/pass.h"
 #include "passes/proposal.h"
 #include "passes/report.h"
@@ -26,6 +27,7 @@ struct RewriteLog {
   bool verify = false;
   bool explain = false;
   std::vector<OptimizationReport::Fired> fired;
+  Lineage lineage;
   int64_t edits = 0;
   int64_t checked = 0;
   std::map<std::string_view, int64_t>

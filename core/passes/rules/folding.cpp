@@ -13,8 +13,7 @@ namespace {
 constexpr int64_t kGrowthLimit = 16 << 10;
 
 bool reads_only_constants(const Node& node) {
-  return std::ranges::all_of(node.operands(),
-                             [](const Value* value) { return !value || value->is_constant(); });
+  return std::ranges::all_of(node.operands(), [](const Value* value) { return !value || is_known(value); });
 }
 
 // A constant is dropped once all its readers are folded, so each is credited with a share of it.
@@ -110,7 +109,7 @@ const Pass kPasses[]{
     {"fold_sparse_to_dense",
      "Computes a SparseToDense of constants.",
      1,
-     {folding("SPARSE_TO_DENSE(#i, #shape)")}},
+     {folding("SPARSE_TO_DENSE(i, #shape)")}},
     {"fold_squeeze", "Computes a Squeeze of a constant.", 1, {folding("SQUEEZE(#c)")}},
 };
 

@@ -72,6 +72,52 @@ Rewrite lift_reshape(const Match& m, Builder& build) {
   return build.add(m.node("op"), operands);
 }
 
+// Whether a Mean over one axis sees the same numbers before the Reshape.
+bool commutes_with_mean(const Node& mean, const Shape& before, const Shape& after) {
+  if (!mean.operand(1)->is_constant() || !mean.options.flag("keep_dims") || before.rank() != after.rank())
+    return false;
+  const Axes axes = reduced_axes(mean);
+  return axes.size() == 1 && before.is_static() &&
+         before.slice(0, axes[0] + 1) == after.slice(0, axes[0] + 1);
+}
+
+// op(Reshape(x), c)  =>  Reshape(op(x, c)), where c is one number.
+Rewrite forward_reshape(const Match& m, Builder& build) {
+  const Node& node = m.root();
+  const Shape& shape = m["x"]->shape();
+  const Operator* definition = find_definition(node.opcode);
+  const bool is_mean = node.code() == Code::MEAN;
+  if (is_mean ? !commutes_with_mean(node, shape, m["reshaped"]->shape())
+              : !definition || !definition->is_elementwise)
+    return decline("the operator is not elementwise");
+  if (m.type().element != m["x"]->type.element || !m["reshaped"]->type.same_encoding(m["x"]->type) ||
+      m.type().quantization.is_per_channel() || m["x"]->type.quantization.is_per_channel())
+    return decline("the type or the quantization changes");
+  if (shape.rank() > std::max(4, m.shape().rank())) return decline("the operator would get more than 4 axes");
+  std::vector<Value*> operands = node.operands();
+  for (Value*& operand : operands | std::views::take(is_mean ? 1 : operands.size())) {
+    if (operand == m["reshaped"]) {
+      operand = m["x"];
+    } else if (!operand->is_constant() || operand->shape().count() != 1) {
+      return decline("another operand is not one number");
+    } else if (operand->shape().rank() > shape.rank()) {
+      operand = build.constant(operand->constant().reshaped(Shape(shape.rank(), 1)));
+    }
+  }
+  return reshaped(build, &add_like(build, node, node, operands).result(), m.shape());
+}
+
+Rewrite drop_split(const Match& m, Builder& /*build*/) { return m["x"]; }
+
+Rewrite as_even_split(const Match& m, Builder& build) {
+  const int axis = m["x"]->shape().axis(m["axis"]->constant().integers().at(0));
+  const auto is_like_first = [&](const Value* piece) { return piece->shape()[axis] == m.shape()[axis]; };
+  if (m.shape()[axis] <= 0 || !std::ranges::all_of(m.root().results(), is_like_first))
+    return decline("the sizes differ");
+  return build.add_node({Code::SPLIT, {{"num_splits", m.root().results().size()}}},
+                        {build.integer(axis), m["x"]});
+}
+
 Rule moving(std::string_view name, const char* pattern, Rewrite (*rewrite)(const Match&, Builder&)) {
   return {name, pattern, rewrite, Phase::kSimplify, Tensors::kOneGrid, /*may_be_shared=*/{"inner"}};
 }
@@ -79,6 +125,23 @@ Rule moving(std::string_view name, const char* pattern, Rewrite (*rewrite)(const
 constexpr const char* kStridedSlice = "STRIDED_SLICE(x, #begin, #end, #strides)";
 
 const Pass kPasses[]{
+    {"forward_reshape_to_unaryop",
+     "Moves a Reshape below an elementwise operator or a Mean.",
+     1,
+     {{.name = "forward_reshape",
+       .pattern = "ANY(reshaped:RESHAPE(x)) | ANY(#c, reshaped:RESHAPE(x))",
+       .rewrite = forward_reshape,
+       .phase = Phase::kMove,
+       .tensors = Tensors::kAny,
+       .keeps_activation = true}}},
+    {"remove_unnecessary_split",
+     "Removes a Split into one piece.",
+     1,
+     {moving("drop_split", "SPLIT(axis, x)", drop_split)}},
+    {"substitute_splitv_to_split",
+     "Turns a SplitV into equal pieces into Split.",
+     1,
+     {moving("as_even_split", "SPLIT_V(x, #sizes, #axis)", as_even_split)}},
     {"substitute_expand_dims_to_reshape",
      "Turns ExpandDims into Reshape.",
      1,

@@ -45,6 +45,46 @@ Rewrite fold_before(const Match& m, Builder& build) {
   return layer.add_to(build);
 }
 
+// The same for a shift after an int16 FullyConnected. Its result is then no longer rounded and clamped before
+// the shift, so this waits for proof that the clamp could not have mattered.
+Rewrite shift_int16_bias(const Match& m, Builder& build) {
+  const Node& layer = m.node("layer");
+  if (m.type().element != Element::INT16 || m["x"]->type.element != Element::INT16)
+    return decline("the tensors are not int16");
+  const Value* bias = layer.operand("bias");
+  const Quantization& grid = m["w"]->type.quantization;
+  std::optional<Reals> shifts = channel_values(*m["t"], m["layer"]->shape());
+  if (!shifts || (bias && !bias->is_constant()) || grid.scale.empty() || grid.blocks ||
+      (grid.is_per_channel() && grid.axis != 0))
+    return decline("the constant, the bias or the weights' scales do not go by output channel");
+  const RealRange input = real_range(m["x"]->type);
+  const RealRange between = real_range(m["layer"]->type);
+  const RealRange output = real_range(m.type());
+  if (between.step > 2 * output.step)
+    return decline("the layer's result is rounded more coarsely than the sum");
+
+  const Reals weights = m["w"]->constant().reals();
+  const Reals old = bias ? bias->constant().reals() : Reals(shifts->size());
+  const size_t depth = weights.size() / old.size();
+  for (size_t c = 0; c < old.size(); ++c) {
+    float reach = std::abs(old[c]);
+    for (const float weight : std::span(weights).subspan(c * depth, depth))
+      reach += std::abs(weight) * std::max(-input.low, input.high);
+    const bool holds_low = between.low <= std::max(-reach, output.low - (*shifts)[c]);
+    if (!holds_low || between.high < std::min(reach, output.high - (*shifts)[c]))
+      return decline("the layer's range may clamp its result");
+    (*shifts)[c] += old[c];
+  }
+  Type type{Element::INT64, {static_cast<int>(old.size())}};
+  for (const float scale : grid.scale) type.quantization.scale.push_back(scale * input.step);
+  type.quantization.zero_point.resize(grid.scale.size());
+  Operation operation = layer;
+  if (operation.options.flag("quantized_bias_type"))
+    operation.options.set("quantized_bias_type", type.element);
+  return add_like(build, m.root(), operation,
+                  {m["x"], m["w"], build.constant(Tensor::from_reals(type, *shifts), "bias")});
+}
+
 Rule after(std::string layer, const char* rest) { return {"fold_into_layer", layer + rest, fold_after}; }
 
 Rule before(const char* input) {
@@ -61,7 +101,9 @@ const Pass kPasses[]{
     {"fuse_add_with_fully_connected",
      "Folds a constant added to a FullyConnected into its bias.",
      1,
-     {after(kDense, " + #t")}},
+     {after(kDense, " + #t"),
+      {"shift_int16_bias", std::string(kDense) + " + #t", shift_int16_bias, Phase::kSimplify,
+       Tensors::kAny}}},
     {"fuse_add_with_tconv",
      "Folds a constant added to a TransposeConv into its bias.",
      1,

@@ -1,43 +1,56 @@
 // SHUFFLED16x1FLOAT32: W[r][c] of a matrix [R, C] lies at (⌊r / 16⌋ × C + c) × 16 + r mod 16.
+#include "passes/rules/shuffling.h"
+
 #include <unordered_map>
 
 #include "passes/operands.h"
-#include "passes/pass.h"
 
 namespace circlet {
 namespace {
 
-using Format = schema::FullyConnectedOptionsWeightsFormat;
+using WeightsFormat = schema::FullyConnectedOptionsWeightsFormat;
 
 constexpr int kRows = 16;
 
-Tensor shuffled(const Tensor& weights) {
+Tensor converted(const Tensor& weights, bool to_shuffled) {
   const int64_t columns = weights.shape()[1];
-  const std::span<const float> plain = weights.values<float>();
-  Reals reals(plain.size());
+  const std::span<const float> old = weights.values<float>();
+  Reals reals(old.size());
   for (int64_t r = 0; r < weights.shape()[0]; ++r) {
-    for (int64_t c = 0; c < columns; ++c)
-      reals[(r / kRows * columns + c) * kRows + r % kRows] = plain[r * columns + c];
+    for (int64_t c = 0; c < columns; ++c) {
+      const int64_t plain = r * columns + c;
+      const int64_t shuffled = (r / kRows * columns + c) * kRows + r % kRows;
+      reals[to_shuffled ? shuffled : plain] = old[to_shuffled ? plain : shuffled];
+    }
   }
   return Tensor::of(weights.shape(), std::move(reals));
 }
 
-// Operators that share weights share the shuffled copy. Other readers keep the plain one.
-void shuffle_weights(Transformation& pass, Graph& graph) {
+// Operators that share weights share the new copy. Other readers keep the old one.
+void convert_weights(Transformation& pass, Graph& graph, WeightsFormat from, WeightsFormat to) {
   std::unordered_map<int, Value*> copies;
-  const auto shuffle = [&](const Match& m, Builder& build) -> Rewrite {
+  const bool to_shuffled = from == WeightsFormat::DEFAULT;
+  const auto convert = [&](const Match& m, Builder& build) -> Rewrite {
     const Value& weights = *m["w"];
+    if (m.root().options.choice<WeightsFormat>("weights_format") != from)
+      return decline("the weights have another format");
+    if (!is_dense_float(&weights)) return decline("the weights are not dense float32");
     if (weights.shape()[0] % kRows != 0) return decline("the number of rows is not a multiple of 16");
     Value*& copy = copies[weights.id()];
-    if (!copy) copy = &graph.add_constant(weights.name, shuffled(weights.constant()));
+    if (!copy) copy = &graph.add_constant(weights.name, converted(weights.constant(), to_shuffled));
     Operation operation = m.root();
-    operation.options.set("weights_format", Format::SHUFFLED16x1FLOAT32);
+    operation.options.set("weights_format", to);
     return build.add(operation, {m["x"], copy, m.operand(2)}, m.type());
   };
-  pass.sweep(graph, {.name = "shuffle_weights",
+  pass.sweep(graph, {.name = to_shuffled ? "shuffle_weights" : "unshuffle_weights",
                      .pattern = "FULLY_CONNECTED(x, #w)",
-                     .rewrite = shuffle,
+                     .rewrite = convert,
+                     .tensors = Tensors::kAny,
                      .keeps_activation = true});
+}
+
+void shuffle_weights(Transformation& pass, Graph& graph) {
+  convert_weights(pass, graph, WeightsFormat::DEFAULT, WeightsFormat::SHUFFLED16x1FLOAT32);
 }
 
 const Pass kShuffle{
@@ -47,4 +60,9 @@ const Pass kShuffle{
     .phase = Phase::kStore};
 
 }  // namespace
+
+void unshuffle_weights(Transformation& pass, Graph& graph) {
+  convert_weights(pass, graph, WeightsFormat::SHUFFLED16x1FLOAT32, WeightsFormat::DEFAULT);
+}
+
 }  // namespace circlet

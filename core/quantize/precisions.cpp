@@ -7,6 +7,7 @@
 #include "quantize/operands.h"
 #include "quantize/ranges.h"
 #include "quantize/runtimes.h"
+#include "quantize/tables.h"
 #include "quantize/whole_numbers.h"
 #include "support/text.h"
 
@@ -16,10 +17,8 @@ namespace {
 using enum schema::TensorType;
 using Place = std::pair<int, int>;
 
-// TFLite's uint8 kernels have one scale for all weights.
-Precision fitted(Precision precision, Target target) {
+Precision checked(Precision precision, Target target) {
   require_types(target, precision.activations, precision.weights);
-  if (is_tflite(target) && precision.activations == UINT8) precision.granularity = Granularity::kLayer;
   return precision;
 }
 
@@ -156,7 +155,8 @@ void keep_bridges_float(const Graph& graph, const std::function<bool(const Node&
 }  // namespace
 
 Requests::Requests(const Module& module, const QuantizeSettings& settings)
-    : default_(fitted(
+    : target_(settings.target),
+      default_(checked(
           {settings.activation_type(), settings.weight_type(), settings.granularity, settings.block_size},
           settings.target)) {
   if (settings.layers.empty()) return;
@@ -174,13 +174,16 @@ Requests::Requests(const Module& module, const QuantizeSettings& settings)
       require(taken.insert(name).second, "the qconf names {} twice", quote(name));
       named_[places.at(name)] =
           in_context([&] { return "layer " + quote(name); },
-                     [&] { return fitted(precision_of(layer, settings), settings.target); });
+                     [&] { return checked(precision_of(layer, settings), settings.target); });
     }
   }
 }
 
 Precision Requests::of(int graph, const Node& node) const {
-  return is_named(graph, node) ? named_.at({graph, node.id()}) : default_;
+  Precision precision = is_named(graph, node) ? named_.at({graph, node.id()}) : default_;
+  if (!has_channel_scales(target_, node.code(), precision.activations))
+    precision.granularity = Granularity::kLayer;
+  return precision;
 }
 
 std::vector<Element> input_types(const Module& module, const QuantizeSettings& settings) {
@@ -230,13 +233,13 @@ std::vector<Precision> choose_precisions(const CalibratedGraph& subject, const R
   FloatNotes float_notes;
   for (const Node& node : graph.nodes()) {
     const Precision wanted = requests.of(subject.index, node);
-    const bool has_weights = is_layer(node) && wanted.weights != FLOAT32;
-    if (!computes_with_reals(node) || (wanted.is_float() && !has_weights && !holds_weights(node))) continue;
-    if (wanted.is_float() && wanted.weights == FLOAT32) continue;
+    const bool has_weights = is_layer(node) || holds_weights(node);
+    if (!computes_with_reals(node) || (wanted.is_float() && (wanted.weights == FLOAT32 || !has_weights)))
+      continue;
+    const bool takes_codes =
+        !wanted.is_float() || is_layer(node) || (is_table_lookup(node) && wanted.weights != INT16);
     const std::string reason =
-        wanted.is_float() && !has_weights
-            ? "only convolutions and FULLY_CONNECTED take quantized weights with float activations"
-            : obstacle(wanted, node);
+        takes_codes ? obstacle(wanted, node) : "it cannot mix quantized constants with float activations";
     if (reason.empty()) {
       precisions[node.id()] = wanted;
     } else {

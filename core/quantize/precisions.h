@@ -25,6 +25,7 @@ class Requests {
   bool is_named(int graph, const Node& node) const { return named_.contains({graph, node.id()}); }
 
  private:
+  Target target_;
   Precision default_;
   std::map<std::pair<int, int>, Precision> named_;  // By graph and node id.
 };

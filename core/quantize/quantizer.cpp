@@ -7,6 +7,23 @@
 
 namespace circlet {
 
+namespace {
+
+// ONE's quantizer and interpreter have per-channel uint8 for every layer, but its runtime does not.
+void note_channel_scales(Quantized& result, const QuantizeSettings& settings) {
+  for (const Node& node : result.module.main().nodes()) {
+    if (settings.target != Target::kAny || !is_layer(node) ||
+        !node.operand(1)->type.quantization.is_per_channel())
+      continue;
+    if (has_channel_scales(Target::kOne, node.code(), node.result().type.element)) continue;
+    return result.notes.push_back({Note::Kind::kChoice, node.result().name,
+                                   "onert misreads a uint8 FULLY_CONNECTED that has a scale for each "
+                                   "channel; to run the model there, add --runtime one."});
+  }
+}
+
+}  // namespace
+
 Quantized quantize(const Module& module, const Statistics& statistics, const QuantizeSettings& settings,
                    const ChosenWeights& chosen) {
   const Requests requests(module, settings);
@@ -26,6 +43,7 @@ Quantized quantize(const Module& module, const Statistics& statistics, const Qua
     apply_plan(graph, subject, plan, settings, chosen, result.notes);
   }
   result.module.finish_edit();
+  note_channel_scales(result, settings);
   require_runnable(settings.target, result.module);
   return result;
 }

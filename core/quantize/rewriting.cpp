@@ -5,6 +5,7 @@
 #include "quantize/operands.h"
 #include "quantize/ranges.h"
 #include "quantize/runtimes.h"
+#include "quantize/tables.h"
 #include "quantize/weights.h"
 #include "support/text.h"
 
@@ -21,8 +22,7 @@ class PlanWriter {
         settings_(settings),
         chosen_(chosen),
         notes_(notes),
-        is_tflite_(is_tflite(rules_for(settings))),
-        forms_(graph.value_id_limit()) {}
+        is_tflite_(is_tflite(rules_for(settings))) {}
 
   void run() {
     std::vector<Node*> nodes;
@@ -33,11 +33,18 @@ class PlanWriter {
       in_context([&] { return describe(*node); }, [&] { write_layer(*node); });
     }
     for (Value& value : graph_.values()) {
-      if (is_activation(value)) retype(value);
+      if (is_activation(value) && was_float(value)) retype(value);
     }
     for (Node* node : nodes) connect(*node);
     for (int position = 0; position < std::ssize(plan_.outputs); ++position) connect_output(position);
-    for (Node* node : nodes) drop_if_idle(*node);
+    std::vector<Node*> lookups;
+    for (Node* node : nodes) {
+      const Precision precision = plan_.precisions[node->id()];
+      if (precision.is_float() && precision.weights != Element::FLOAT32 && is_table_lookup(*node))
+        lookups.push_back(node);
+      drop_if_idle(*node);
+    }
+    quantize_tables(graph_, lookups);
     release_replaced_constants();
     note_large_biases();
   }
@@ -84,8 +91,9 @@ class PlanWriter {
       correct_bias(layer, codes, subject_.seen(*layer.operand(input)), bias);
     layer.set_operand(1, &constant_like(*layer.operand(1), codes));
     if (layer.options.has("weights_format")) layer.options.set("weights_format", 0);
-    if (precision.is_float() && layer.options.has("asymmetric_quantize_inputs") && is_tflite_)
-      layer.options.set("asymmetric_quantize_inputs", true);
+    // LiteRT would otherwise round the layer's input too, as it runs.
+    if (precision.is_float() && is_tflite_ && !codes.type.quantization.blocks)
+      layer.set_operand(1, &converted(*layer.operand(1), {}, &layer));
 
     Value* const old = layer.operand(bias_position(layer));
     // Runtimes demand a bias of a quantized convolution.
@@ -165,9 +173,9 @@ class PlanWriter {
   }
 
   Value& converted(Value& value, Coding coding, Node* reader) {
-    if (Coding::of(value.type) == coding) return value;
+    if (Coding::of(value.type) == coding && !value.is_constant()) return value;
     Value* source = &source_of(value);
-    if (Coding::of(source->type) == coding) return *source;
+    if (source != &value && Coding::of(source->type) == coding) return *source;
     for (Value* form : forms_[value.id()]) {
       if (Coding::of(form->type) == coding) return *form;
     }
@@ -196,8 +204,7 @@ class PlanWriter {
   void release_replaced_constants() {
     std::vector<Value*> replaced;
     for (Value& value : graph_.values()) {
-      if (value.is_constant() && value.id() < std::ssize(forms_) && !forms_[value.id()].empty())
-        replaced.push_back(&value);
+      if (value.is_constant() && forms_.contains(value.id())) replaced.push_back(&value);
     }
     for (Value* value : replaced) graph_.erase_if_unused(*value);
   }
@@ -221,7 +228,7 @@ class PlanWriter {
   std::vector<Note>& notes_;
   const bool is_tflite_;
   std::vector<std::pair<std::string, int>> large_biases_;  // Layers, with their numbers of channels.
-  std::vector<std::vector<Value*>> forms_;                 // By value id: the same reals in other codings.
+  std::map<int, std::vector<Value*>> forms_;               // By value id: the same reals in other codings.
 };
 
 }  // namespace

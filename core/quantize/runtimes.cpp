@@ -168,6 +168,11 @@ bool has_kernel(Target target, const Node& node, Element element) {
   });
 }
 
+bool has_channel_scales(Target target, Code code, Element activations) {
+  if (activations != UINT8 || target == Target::kAny) return true;
+  return target == Target::kOne && code != FULLY_CONNECTED;
+}
+
 std::optional<Grid> fixed_grid(Target target, Role role, Element element) {
   const bool is_wide = element == INT16;
   const int64_t lowest = code_range(element).min;

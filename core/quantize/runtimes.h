@@ -22,6 +22,9 @@ void require_types(Target target, Element activations, Element weights);
 // Whether the runtime has a kernel for the node on codes of this type.
 bool has_kernel(Target target, const Node& node, Element element);
 
+// Whether a layer with such activations heeds more than the first of its weights' scales.
+bool has_channel_scales(Target target, Code code, Element activations);
+
 // The grid that kernels demand of a result with this role, if they demand one.
 std::optional<Grid> fixed_grid(Target target, Role role, Element element);
 

@@ -8,7 +8,9 @@ bool QuantizeSettings::is_for_tflite() const {
 
 Element QuantizeSettings::activation_type() const {
   if (weights_only) return Element::FLOAT32;
-  return activations.value_or(is_for_tflite() ? Element::INT8 : Element::UINT8);
+  if (weights == Element::INT16) return activations.value_or(Element::INT16);
+  const bool is_signed = weights ? weights == Element::INT8 || weights == Element::INT4 : is_for_tflite();
+  return activations.value_or(is_signed ? Element::INT8 : Element::UINT8);
 }
 
 Element QuantizeSettings::weight_type() const {

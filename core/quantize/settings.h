@@ -48,7 +48,7 @@ struct LayerSettings {
 
 struct QuantizeSettings {
   Target target = Target::kAny;
-  std::optional<Element> activations;  // If empty: int8 for a TFLite runtime, else uint8.
+  std::optional<Element> activations;  // If empty: what suits `weights`; else int8 for TFLite, or uint8.
   // If empty: like the activations, but int8 with `weights_only` or for a TFLite runtime.
   std::optional<Element> weights;
   bool weights_only = false;

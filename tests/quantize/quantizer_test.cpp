@@ -135,6 +135,21 @@ TEST(Quantizer, KeepsTheRowsOfATableThatNoSampleRead) {
   EXPECT_TRUE(is_near(run(quantized, {tensor("int32[2] = [2, 2]")})[0], tensor("float32[2, 1] = 40"), 0.01));
 }
 
+TEST(Quantizer, GivesEachRowOfATableItsScaleWithWeightsOnly) {
+  const Module model = parse_text(
+      "input i: int32[1, 3]\nconst table: float32[64, 32] = random(1)\ny = GATHER(table, i)\noutput y");
+  const Module quantized = quantize_on(model, {}, {.weights_only = true}).module;
+  EXPECT_EQ(type_of(quantized, "table").element, INT8);
+  EXPECT_GT(sqnr_of(model, quantized, samples_of({"int32[1, 3] = [63, 0, 7]"})), 45);
+}
+
+TEST(Quantizer, DequantizesWeightsForLiteRtSoThatActivationsStayFloat) {
+  const Module quantized =
+      quantize_on(parse_text(kNetwork), {}, {.target = Target::kLiteRt, .weights_only = true}).module;
+  EXPECT_EQ(count_of(quantized, Code::DEQUANTIZE), 1);
+  EXPECT_EQ(node_of(quantized, Code::FULLY_CONNECTED).operand(1)->producer()->operand(0)->type.element, INT8);
+}
+
 TEST(Quantizer, GivesBlocksOfWeightsTheirOwnScales) {
   const Module model =
       parse_text("input x: float32[1, 4]\ny = FULLY_CONNECTED(x, [[70, -10, 0.07, 0.02]])\noutput y");

@@ -1,10 +1,11 @@
-// node examples/build.js FOLDER: writes the classifier as model.circle and model.tflite, and labelled samples
-// that it has not seen as samples.npz and pictures/. Needs the built package.
+// node examples/build.js FOLDER: writes the classifier as model.circle, model.tflite and model.onnx, and labelled
+// samples that it has not seen as samples.npz and pictures/. Needs the built package.
 
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import encodePng, { init as loadPng } from "@jsquash/png/encode.js";
 import { zipSync } from "fflate";
+import { classifierAsOnnx } from "./onnx.js";
 import { CLASSES, drawPictures, SIZE, seeded } from "./shapes/draw.js";
 
 const SAMPLES = 200;
@@ -20,7 +21,9 @@ function write(name, bytes) {
   writeFileSync(path, bytes);
 }
 
-const model = await open(readFileSync(new URL("classifier.cir", import.meta.url)));
+const source = readFileSync(new URL("classifier.cir", import.meta.url));
+write("model.onnx", classifierAsOnnx(source.toString()));
+const model = await open(source);
 write("model.circle", await model.save("circle"));
 write("model.tflite", await model.save("tflite"));
 model.close();

@@ -10,7 +10,7 @@
 namespace circlet::onnx {
 namespace {
 
-constexpr Code kIntegerFunctions[]{Code::ABS, Code::NEG, Code::SIGN, Code::SQUARE, Code::LOGICAL_NOT};
+constexpr Code kRearrangements[]{Code::RESHAPE, Code::TRANSPOSE, Code::STRIDED_SLICE, Code::GATHER};
 
 // Axes of size 1 can stand anywhere, so only the order of the others matters.
 Axes long_axes_in(const Axes& order, const Sizes& sizes) {
@@ -46,6 +46,27 @@ Array broadcasting(Code code, Arrays operands) {
     }
   }
   return {operands[0].emitter(), operands[0].emitter().add(code, values), order, sizes};
+}
+
+// Sizes, and indices that were int32 a few moves ago.
+bool fits_32_bits(Array x) {
+  const Value* value = x.value();
+  for (int moves = 0; moves < 8 && value->producer() && !x.emitter().is_made_of_sizes(value); ++moves) {
+    const Node& node = *value->producer();
+    if (node.code() == Code::CAST) return node.operand(0)->type.element == Element::INT32;
+    if (!std::ranges::contains(kRearrangements, node.code())) return false;
+    value = node.operand(0);
+  }
+  return x.emitter().is_made_of_sizes(value);
+}
+
+// TFLite takes narrow integers for quantized codes, and cannot divide int64.
+Element element_to_compute_in(Code code, const Arrays& pair) {
+  const Element element = pair[0].element();
+  if (element == Element::UINT32) return Element::INT64;
+  const bool divides =
+      code == Code::DIV && element == Element::INT64 && std::ranges::all_of(pair, fits_32_bits);
+  return divides || (is_integer(element) && bits_of(element) < 32) ? Element::INT32 : element;
 }
 
 Arrays of_one_type(Term x, Term y) {
@@ -195,7 +216,10 @@ Array reals(Array x) {
 }
 
 Array apply(const Operation& operation, Array x) {
-  if (!std::ranges::contains(kIntegerFunctions, operation.code())) reals(x);
+  // TFLite has neither for all types of integers.
+  if (is_integer(x.element()) && operation.code() == Code::NEG) return 0 - x;
+  if (is_integer(x.element()) && operation.code() == Code::ABS) return where(x < 0, 0 - x, x);
+  if (operation.code() != Code::SIGN && operation.code() != Code::LOGICAL_NOT) reals(x);
   return x.with(x.emitter().add(operation, {x.value()}));
 }
 
@@ -203,11 +227,9 @@ Array apply(Code code, Term x, Term y) {
   const bool scales = code == Code::MUL || code == Code::DIV, shifts = code == Code::ADD || code == Code::SUB;
   if (!y.array && ((scales && y.number == 1) || (shifts && y.number == 0))) return x.array;
   const Arrays pair = of_one_type(x, y);
-  // TFLite cannot divide int64.
-  const auto is_size = [](Array array) { return array.emitter().is_made_of_sizes(array.value()); };
-  if (code == Code::DIV && pair[0].element() == Element::INT64 && std::ranges::all_of(pair, is_size))
-    return cast(cast(pair[0], Element::INT32) / cast(pair[1], Element::INT32), Element::INT64);
-  return broadcasting(code, pair);
+  const Element given = pair[0].element(), working = element_to_compute_in(code, pair);
+  const Array result = broadcasting(code, {cast(pair[0], working), cast(pair[1], working)});
+  return result.element() == working ? cast(result, given) : result;
 }
 
 Array where(Array condition, Term x, Term y) {

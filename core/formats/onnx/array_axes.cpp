@@ -26,7 +26,14 @@ Value* encoded_matrix(Array x) {
   return x.emitter().add(canonical::kMatrix.encoding(x.order()[0] == 0 ? "HW" : "WH"), {x.value()});
 }
 
-// x times a constant matrix.
+// A constant matrix, of reals or of codes.
+bool is_weights(Array x) {
+  const Node* producer = x.value()->producer();
+  const bool has_codes =
+      producer && producer->code() == Code::DEQUANTIZE && producer->operand(0)->is_constant();
+  return (x.is_constant() || has_codes) && x.rank() == 2 && x.shape().count() > 0;
+}
+
 Array dense(Array x, Array weights) {
   Emitter& emitter = x.emitter();
   if (x.rank() == 2) {
@@ -164,7 +171,7 @@ Array matmul(Array a, Array b) {
   require(reals(a).rank() > 0 && reals(b).rank() > 0, "a scalar is no matrix");
   if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, 1)), -1);
   if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, 0), b), -2);
-  const auto is_weights = [](Array x) { return x.is_constant() && x.rank() == 2 && x.shape().count() > 0; };
+
   if (is_weights(b) && !a.is_constant()) return dense(a, b);
   if (is_weights(a) && !b.is_constant())
     return move_axis(dense(move_axis(b, -2, -1), transpose(a, {1, 0})), -2, -1);

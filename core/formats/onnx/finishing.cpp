@@ -6,29 +6,72 @@
 namespace circlet::onnx {
 namespace {
 
+// Where the axis that has a scale for each index ends up; empty if a Reshape merges it with another.
+std::optional<int> moved_axis(const Node& move, int axis) {
+  if (move.code() == Code::TRANSPOSE) return inverse(permutation_of(move))[axis];
+  const Shape &from = move.operand(0)->shape(), &to = move.result().shape();
+  for (int other = 0; other < to.rank(); ++other) {
+    if (to[other] == from[axis] && to.count(0, other) == from.count(0, axis)) return other;
+  }
+  return std::nullopt;
+}
+
 // Rearranges weights, even those that have other readers. Layers that shared weights go on sharing the bytes.
 class WeightFolder {
  public:
   explicit WeightFolder(int64_t foldable_bytes) : foldable_bytes_(foldable_bytes) {}
 
-  Rewrite operator()(const Match& m, Builder& build) {
-    const Tensor weights = m["w"]->constant();
-    if (m.root().code() == Code::RESHAPE) return build.constant(weights.reshaped(m.shape()));
-    const Key key{&build.graph(), m["w"]->id(), m["p"]->constant().integers()};
-    if (m.root().code() == Code::TRANSPOSE && transposed_.contains(key))
-      return build.constant(transposed_[key]);
-    foldable_bytes_ -= m.type().byte_size() * m.root().results().size();
-    if (foldable_bytes_ < 0) return decline("the model would grow too much");
-    const std::vector<Value*> results = folded(build, m.root());
-    if (m.root().code() == Code::TRANSPOSE) transposed_[key] = results[0]->constant();
-    return results;
+  std::vector<Rule> rules() {
+    return {{"fold", "TRANSPOSE(#w, #p) | RESHAPE(#w, #p) | DILATE(#w, #p) | SPLIT(#p, #w)",
+             std::bind_front(&WeightFolder::fold_reals, this)},
+            {.name = "fold",
+             .pattern = "TRANSPOSE(reals:DEQUANTIZE(#w), #p) | RESHAPE(reals:DEQUANTIZE(#w), #p)",
+             .rewrite = std::bind_front(&WeightFolder::fold_codes, this),
+             .tensors = Tensors::kAny,
+             .may_be_shared = {"reals"}}};
   }
 
  private:
-  using Key = std::tuple<const Graph*, int, std::vector<int64_t>>;
+  void spend(const Match& m) {
+    foldable_bytes_ -= m.type().byte_size() * m.root().results().size();
+    require(foldable_bytes_ >= 0, "the model would grow too much");
+  }
+
+  // The stored elements, as the root's Transpose or Reshape leaves them.
+  Tensor moved(const Match& m, Builder& build) {
+    const Tensor plain{{m["w"]->type.element, m["w"]->shape()}, *m["w"]->data};
+    if (m.root().code() == Code::RESHAPE) return plain.reshaped(m.shape());
+    const std::tuple key{&build.graph(), m["w"]->id(), permutation_of(m.root())};
+    if (!transposed_.contains(key)) {
+      spend(m);
+      const Node& transpose = build.add_node(m.root(), {build.constant(plain), m["p"]});
+      transposed_[key] = folded(build, transpose)[0]->constant();
+    }
+    return transposed_[key];
+  }
+
+  Rewrite fold_reals(const Match& m, Builder& build) {
+    if (m.root().code() == Code::TRANSPOSE || m.root().code() == Code::RESHAPE)
+      return build.constant(moved(m, build));
+    spend(m);
+    return folded(build, m.root());
+  }
+
+  Rewrite fold_codes(const Match& m, Builder& build) {
+    Quantization grid = m["w"]->type.quantization;
+    const std::optional<int> axis = grid.is_per_channel() ? moved_axis(m.root(), grid.axis) : 0;
+    if (!axis) {
+      spend(m);
+      return build.constant(Tensor::of(m.shape(), m["w"]->constant().reals()));
+    }
+    Tensor codes = moved(m, build);
+    grid.axis = *axis;
+    codes.type.quantization = grid;
+    return build.add(Code::DEQUANTIZE, {build.constant(codes, "codes")});
+  }
 
   int64_t foldable_bytes_;
-  std::map<Key, Tensor> transposed_;
+  std::map<std::tuple<Graph*, int, Axes>, Tensor> transposed_;
 };
 
 // FC(Reshape(Transpose(x)), W)  =>  FC(Reshape(x), W'), where each row of W' is in the order of x.
@@ -45,13 +88,6 @@ Rewrite absorb_transpose(const Match& m, Builder& build) {
   const Tensor reordered = folded(build, *arranged->producer())[0]->constant().reshaped(weights);
   return build.add(m.root(),
                    {build.reshape(m["x"], rows), build.constant(reordered, "weights"), m.operand(2)});
-}
-
-// x × (1 + erf(x / √2)) / 2, however the exporter has grouped the factors.
-Rule gelu_rule() {
-  const std::string gate = "(1 + custom.Erf(x / 1.41421356 | x * 0.70710678))";
-  return {"fuse_gelu", formatted("x * {0} * 0.5 | x * 0.5 * {0} | {0} * 0.5 * x | x * {0} / 2", gate),
-          [](const Match& m, Builder& build) -> Rewrite { return build.add(Code::GELU, {m["x"]}); }};
 }
 
 // Neither Circle nor TFLite has Erf. On [−4, 4], this fit of tanh(x × P(x²)) is within 6e-8 of it.
@@ -71,10 +107,8 @@ Rewrite expand_erf(const Match& m, Builder& build) {
 
 void lower_imported(Module& module, int64_t foldable_bytes) {
   WeightFolder folder(foldable_bytes);
-  std::vector<Rule> rules{
-      gelu_rule(),
-      {"fold", "TRANSPOSE(#w, #p) | RESHAPE(#w, #p) | DILATE(#w, #p) | SPLIT(#p, #w)", std::ref(folder)}};
-  for (const std::string_view name : {"lower_canonical", "cancel_codecs", "fuse_bias_add"})
+  std::vector<Rule> rules = folder.rules();
+  for (const std::string_view name : {"lower_canonical", "cancel_codecs", "fuse_bias_add", "fuse_gelu"})
     rules.append_range(pass_named(name).rules);
   apply_rules(module, rules);
   apply_rules(module, {{"expand_erf", "custom.Erf(x)", expand_erf},

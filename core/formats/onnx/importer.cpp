@@ -156,6 +156,7 @@ Importer::Outputs Importer::import_node(const NodeProto& node, Scope& scope) {
       !is_standard && function != functions_.end())
     return import_call(node, function->second, scope);
   require(is_standard, "the operator is not supported");
+  require(scope.opset > 0, "the file names no opset, so it may be cut short");
 
   const Converter& converter = *converters().at(node.op_type);
   bool is_supported = true;

@@ -100,7 +100,7 @@ void import_main_graph(const Bytes& file, const ModelProto& model, const OnnxSet
   Refusals refusals;
   Importer importer(model, tensors, refusals);
   Interface interface(settings, emitter);
-  Scope scope{emitter, static_cast<int>(*model.opset)};
+  Scope scope{emitter, static_cast<int>(model.opset.value_or(0))};
   const auto for_each_tensor = [&](const std::vector<Message>& messages, std::string_view role,
                                    const std::function<void(const ValueInfoProto&)>& work) {
     for (const Message message : messages) {
@@ -145,11 +145,9 @@ Signature signature_of(const Graph& graph) {
 
 Module import_onnx(const Bytes& file, const OnnxSettings& settings) {
   const onnx::ModelProto model(file.text());
-  require(model.opset.has_value(),
-          "this ONNX file names no opset, so it may be cut short; download or export it again");
-  require(model.opset >= onnx::kOldestOpset && model.opset <= onnx::kNewestOpset,
-          "this ONNX model has opset {}; export it with one from {} to {}", *model.opset, onnx::kOldestOpset,
-          onnx::kNewestOpset);
+  require(!model.opset || (model.opset >= onnx::kOldestOpset && model.opset <= onnx::kNewestOpset),
+          "this ONNX model has opset {}; export it with one from {} to {}", model.opset.value_or(0),
+          onnx::kOldestOpset, onnx::kNewestOpset);
   onnx::Workspace workspace;
   onnx::import_main_graph(file, model, settings, workspace);
   workspace.arrays.clear();

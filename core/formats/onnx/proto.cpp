@@ -3,6 +3,9 @@
 
 #include <bit>
 #include <functional>
+
+// protozero asserts that a field's number is legal, which is for the file to get wrong and for us to report.
+#define protozero_assert(condition)
 #include <protozero/pbf_reader.hpp>
 
 #include "support/error.h"
@@ -62,6 +65,7 @@ struct Field {
 void for_each_field(Message message, const std::function<void(const Field&)>& visit) try {
   for (protozero::pbf_reader reader(message.data(), message.size()); reader.next();) {
     Field field{reader.tag(), reader.wire_type()};
+    expect_intact(field.number > 0);
     if (field.wire == Wire::length_delimited) {
       const protozero::data_view view = reader.get_view();
       field.bytes = {view.data(), view.size()};

@@ -58,8 +58,6 @@ Converter activation(std::string_view name, Code code) {
   return {name, "", [code](const Source& n) { return apply(code, n.input()); }};
 }
 
-Array swish(Array x, float alpha) { return x * apply(Code::LOGISTIC, x * alpha); }
-
 const Converter kConverters[]{
     {"Relu", "", [](const Source& n) { return relu(n.input()); }},
     activation("Sigmoid", Code::LOGISTIC),
@@ -90,8 +88,9 @@ const Converter kConverters[]{
     {"Softplus", "", [](const Source& n) { return softplus(n.input()); }},
     {"Softsign", "", [](const Source& n) { return n.input() / (apply(Code::ABS, reals(n.input())) + 1); }},
     {"Mish", "", [](const Source& n) { return n.input() * apply(Code::TANH, softplus(n.input())); }},
-    {"Swish", "alpha", [](const Source& n) { return swish(n.input(), n.real("alpha", 1)); }},
-    {"SwiGLU", "alpha", [](const Source& n) { return swish(n.input(), n.real("alpha", 1)) * n.input(1); }},
+    {"Swish", "alpha",
+     [](const Source& n) { return n.input() * apply(Code::LOGISTIC, n.input() * n.real("alpha", 1)); }},
+
     {"ThresholdedRelu", "alpha",
      [](const Source& n) { return where(n.input() > n.real("alpha", 1), n.input(), 0); }},
     {"Shrink", "bias lambd",

@@ -41,7 +41,7 @@ Arrays split_of(const Source& n) {
 
 // The modes that repeat elements are a Gather along each padded axis.
 Array repeating_pad(Array x, int axis, Array before, Array after, std::string_view mode) {
-  const Array size = vector_of(x.emitter(), {x.size(axis)});
+  const Array size = scalar(x.emitter(), x.size(axis));
   const Array positions = indices_below(x.emitter(), (before + size + after).elements()[0]) - before;
   if (mode == "edge") return gather(x, axis, clamp(positions, 0, size - 1));
   if (mode == "wrap") return gather(x, axis, apply(Code::FLOOR_MOD, positions, size));
@@ -49,39 +49,45 @@ Array repeating_pad(Array x, int axis, Array before, Array after, std::string_vi
   return gather(x, axis, minimum(phase, period - phase));
 }
 
-Array pad_of(const Source& n) {
-  Array x = n.input();
-  const Axes axes = n.optional(3) ? n.axes("axes", 3, x.rank()) : all_axes(x.rank());
-  const Sizes pads = n.sizes("pads", 1);
-  require(pads.size() == 2 * axes.size(), "it needs two amounts for each of {} axes", axes.size());
-
-  // Negative amounts remove elements, before the others add any.
-  Sizes amounts(2 * x.rank(), 0);
-  bool can_mirror = true;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int axis = axes[i];
-    const Array both = vector_of(n.emitter, {pads[i], pads[axes.size() + i]});
-    const Sizes added = maximum(both, 0).elements(), removed = maximum(0 - both, 0).elements();
-    if (removed != Sizes{0, 0}) {
-      const Array end = vector_of(n.emitter, {x.size(axis)}) - vector_of(n.emitter, {removed[1]});
-      x = slice(x, {{axis, removed[0], end.elements()[0]}});
-    }
-    std::ranges::copy(added, amounts.begin() + 2 * axis);
-    can_mirror &=
-        !x.size(axis).is_known() || std::max(added[0].number, added[1].number) < x.size(axis).number;
-  }
-
-  const std::string_view mode = n.text("mode", "constant");
-  if (mode == "constant")
-    return pad(x, amounts,
-               n.has("value") ? number(n.emitter, n.real("value", 0), x.element()) : n.optional(2));
-  if (mode == "reflect" && can_mirror) return pad(x, amounts, {}, Code::MIRROR_PAD);
-  for (const int axis : axes) {
+// The modes but "constant". The amounts are [before, after] for each axis.
+Array pad_with_own_elements(Array x, const Sizes& amounts, std::string_view mode) {
+  const auto can_mirror = [&](int axis) {
+    const int64_t most = std::max(amounts[2 * axis].number, amounts[2 * axis + 1].number);
+    return !x.size(axis).is_known() || most < x.size(axis).number;
+  };
+  if (mode == "reflect" && std::ranges::all_of(x.order(), can_mirror))
+    return pad(x, amounts, {}, Code::MIRROR_PAD);
+  for (int axis = 0; axis < x.rank(); ++axis) {
     const Size &before = amounts[2 * axis], &after = amounts[2 * axis + 1];
     if (before != 0 || after != 0)
-      x = repeating_pad(x, axis, vector_of(n.emitter, {before}), vector_of(n.emitter, {after}), mode);
+      x = repeating_pad(x, axis, scalar(x.emitter(), before), scalar(x.emitter(), after), mode);
   }
   return x;
+}
+
+// Negative amounts remove elements: after a constant is added, but before any are repeated.
+Array pad_of(const Source& n) {
+  const Axes axes = n.optional(3) ? n.axes("axes", 3, n.input().rank()) : all_axes(n.input().rank());
+  const Sizes pads = n.sizes("pads", 1);
+  require(pads.size() == 2 * axes.size(), "it needs two amounts for each of {} axes", axes.size());
+  Sizes amounts(2 * n.input().rank(), 0);
+  for (size_t i = 0; i < pads.size(); ++i) amounts[2 * axes[i % axes.size()] + i / axes.size()] = pads[i];
+  const Sizes added = maximum(vector_of(n.emitter, amounts), 0).elements(),
+              removed = maximum(0 - vector_of(n.emitter, amounts), 0).elements();
+  const auto trimmed = [&](Array x) {
+    std::vector<Range> ranges;
+    for (const int axis : axes) {
+      ranges.push_back({axis, removed[2 * axis]});
+      if (const Size& last = removed[2 * axis + 1]; last != 0)
+        ranges.back().end = (scalar(n.emitter, x.size(axis)) - scalar(n.emitter, last)).elements()[0];
+    }
+    return slice(x, ranges);
+  };
+  const std::string_view mode = n.text("mode", "constant");
+  if (mode != "constant") return pad_with_own_elements(trimmed(n.input()), added, mode);
+  const Array value =
+      n.has("value") ? number(n.emitter, n.real("value", 0), n.input().element()) : n.optional(2);
+  return trimmed(pad(n.input(), added, value));
 }
 
 Item sequence_of(Arrays arrays) { return std::make_shared<const Arrays>(std::move(arrays)); }

@@ -10,7 +10,8 @@ namespace {
 
 Array gemm(const Source& n) {
   const auto matrix = [&](int position, const char* flag) {
-    return transpose(n.input(position), n.flag(flag) ? Axes{1, 0} : Axes{0, 1});
+    const Array x = n.input(position);
+    return n.flag(flag) && x.rank() > 1 ? move_axis(x, -1, -2) : x;
   };
   const Array a = matrix(0, "transA"), b = matrix(1, "transB");
   const float alpha = n.real("alpha", 1), beta = n.real("beta", 1);

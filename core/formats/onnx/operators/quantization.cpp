@@ -1,4 +1,5 @@
 // QuantizeLinear and DequantizeLinear. In ONNX codes are plain integers; in Circle they carry their scale.
+#include <algorithm>
 #include <cmath>
 
 #include "formats/onnx/converter.h"
@@ -20,15 +21,23 @@ Element code_element(const Source& n) {
   return n.integer("output_dtype", 0) == 0 ? Element::UINT8 : element_for(n.integer("output_dtype"));
 }
 
-// The one scale and zero point of a node, if they are constants that Circle's Quantize can have.
+// The node's scales and zero points, if they are constants that codes of this type can have in Circle.
 std::optional<Quantization> grid_of(const Source& n, Element element) {
-  const auto is_number = [](Array x) { return x.is_constant() && x.shape().count() == 1; };
-  if (!is_number(reals(n.input(1))) || (n.optional(2) && !is_number(n.input(2)))) return std::nullopt;
-  const Quantization grid{n.input(1).constant("scale").reals(),
-                          n.optional(2) ? n.integers("zero_point", 2) : std::vector<int64_t>{0}};
-  const bool has_kernel = element == Element::INT8 || element == Element::UINT8 ||
-                          (element == Element::INT16 && grid.zero_point[0] == 0);
-  return has_kernel && std::isnormal(grid.scale[0]) && grid.scale[0] > 0 ? std::optional(grid) : std::nullopt;
+  const Array x = n.input(), zero_points = n.optional(2);
+  if (!reals(n.input(1)).is_constant() || (zero_points && !zero_points.is_constant()) || n.flag("block_size"))
+    return std::nullopt;
+  Quantization grid{n.input(1).constant("scale").reals()};
+  grid.zero_point = zero_points ? n.integers("zero_point", 2) : std::vector<int64_t>(grid.scale.size());
+  if (grid.scale.size() != 1) {
+    grid.axis = x.stored_axis(n.integer("axis", 1));
+    if (!x.is_constant() || x.value()->shape()[grid.axis] != std::ssize(grid.scale)) return std::nullopt;
+  }
+  const bool has_kernel =
+      bits_of(element) == 8 || (element == Element::INT16 && grid.zero_point == std::vector<int64_t>{0});
+  const bool is_sound =
+      grid.zero_point.size() == grid.scale.size() &&
+      std::ranges::all_of(grid.scale, [](float scale) { return std::isnormal(scale) && scale > 0; });
+  return has_kernel && is_sound ? std::optional(grid) : std::nullopt;
 }
 
 // Plain integers, by ONNX's formula. A DequantizeLinear that follows finds the reals that they were made of.
@@ -49,6 +58,13 @@ Array dequantize(const Source& n) {
   const Array codes = n.input();
   require(is_integer(codes.element()), "codes of the type {} are not supported", name_of(codes.element()));
   const std::optional<Quantization> grid = grid_of(n, codes.element());
+  // Weights keep their codes. A bias is folded, so that it can go into its layer.
+  if (grid && codes.is_constant() && codes.rank() >= 2 && codes.shape().count() > 0) {
+    Tensor stored = codes.value()->constant();
+    stored.type.quantization = *grid;
+    Builder build = n.emitter.builder();
+    return codes.with(build.add(Code::DEQUANTIZE, {build.constant(stored, "codes")}));
+  }
   const auto origin = n.emitter.workspace.quantized.find(codes.value());
   if (grid && origin != n.emitter.workspace.quantized.end() && grid->same_grid(origin->second.grid) &&
       origin->second.reals->type.element == Element::FLOAT32) {

@@ -51,6 +51,8 @@ class Resizer {
     Array x = n_.input();
     std::vector<ResizedAxis> axes = resized_axes();
     std::erase_if(axes, [](const ResizedAxis& axis) { return axis.input == axis.output && axis.is_exact; });
+    require(places_ != "align_corners" || std::ranges::all_of(axes, &ResizedAxis::is_exact),
+            "runtimes disagree on align_corners with a scale that gives no whole size; export it with sizes");
     if (const Array result = with_builtin(x, axes)) return result;
     for (const ResizedAxis& axis : axes)
       x = mode_ == "nearest" ? gather(x, axis.axis, nearest(axis)) : interpolate(x, axis);
@@ -164,7 +166,7 @@ class Resizer {
       if (n_.flag("antialias") && !(known(axis.scale) >= 1)) return false;
       if (places_ == "pytorch_half_pixel" && axis.output.number <= 1 && !(known(axis.scale) >= 2))
         return false;
-      return axis.is_exact || places_ == "align_corners";
+      return axis.is_exact;
     };
     if (mode_ == "cubic" || places_ == "tf_half_pixel_for_nn" || !std::ranges::all_of(axes, samples_alike))
       return std::nullopt;

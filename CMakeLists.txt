@@ -6,7 +6,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(EMSCRIPTEN)
-  add_compile_options(-Os -msimd128 -fwasm-exceptions)
+  add_compile_options(-Oz -msimd128 -fwasm-exceptions)
   add_link_options(-fwasm-exceptions)
 endif()
 if(PROJECT_IS_TOP_LEVEL)

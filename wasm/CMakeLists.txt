@@ -11,8 +11,8 @@ function(add_engine name kernels)
     -sDYNAMIC_EXECUTION=0 -sASSERTIONS=0 -sSTACK_SIZE=4MB -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB)
 endfunction()
 
-add_engine(engine circlet_kernels -O2)
-add_engine(engine_relaxed circlet_kernels_relaxed -O2)
+add_engine(engine circlet_kernels -Oz)
+add_engine(engine_relaxed circlet_kernels_relaxed -Oz)
 # For the daily loop: it links in seconds, without wasm-opt, and keeps its functions' names for profiles.
 add_engine(engine_quick circlet_kernels -O1 --profiling-funcs)
 add_engine(engine_quick_relaxed circlet_kernels_relaxed -O1 --profiling-funcs)

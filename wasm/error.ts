@@ -39,7 +39,8 @@ export async function inContext<T>(place: string, work: () => T | Promise<T>): P
   } catch (error) {
     if (Object(error).name === engineFault) throw error;
     const message = reason(error);
-    return fail(message.startsWith(`${place}:`) ? message : `${place}: ${message}`);
+    const gap = /^\d+:\d+: /.test(message) ? "" : " "; // file:line:column, as editors know it
+    return fail(message.startsWith(`${place}:`) ? message : `${place}:${gap}${message}`);
   }
 }
 

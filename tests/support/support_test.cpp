@@ -16,6 +16,17 @@ TEST(Error, GainsThePlaceOfEachEnclosingContext) {
               ThrowsMessage<Error>("a.circle: operator 4: stride 1 is zero"));
 }
 
+TEST(Formatted, AgreesWithTheStandardLibrary) {
+  const auto expect_same = [](std::string_view pattern, const auto&... values) {
+    const auto args = std::make_format_args(values...);
+    EXPECT_EQ(formatted_args(pattern, args), std::vformat(pattern, args));
+  };
+  expect_same("{{{}}} {} {}{}", "a", std::string("b\0c", 3), true, '!');
+  expect_same("{1} {0} {1:02x} {2:016x}", -7, 10U, ~uint64_t{0});
+  expect_same("{} {} {} {} {}", 0.1F, 1e-30F, 0.1, 0.1 + 0.2, 1 / 3.0);
+  expect_same("{:.3g} {:.1f} {:+.0f} {:.4} {:6}|{:<6}|{:>6}", 1234.5F, -0.25, 2.6, 1 / 3.0, 42, "ab", "cd");
+}
+
 TEST(Checked, RefusesOverflow) {
   EXPECT_EQ(checked_multiply(1 << 20, 1 << 20), int64_t{1} << 40);
   EXPECT_THROW(checked_multiply(int64_t{1} << 40, int64_t{1} << 40), Error);

@@ -11,9 +11,12 @@ export interface Job extends Omit<Recipe, "version"> {
   jobs?: number;
 }
 
-/** What is quantized for a TFLite file must be what its runtimes take. */
-export function fittedToOutput(step: Step, output: string): Step {
-  return step.step === "quantize" && formatOf(output) === "tflite" ? { runtime: "litert", ...step } : step;
+/** What is made for a TFLite file must be what its runtimes take. */
+function fittedToOutput(step: Step, output: string): Step {
+  if (formatOf(output) !== "tflite" || step.step === "extract") return step;
+  if (step.step === "quantize") return { runtime: "litert", ...step };
+  const level = step.level ?? (step.passes ? 0 : 1);
+  return level > 0 ? { ...step, level, passes: [...(step.passes ?? []), "lower_for_tflite"] } : step;
 }
 
 /** Gives the model as it came and after each step. */

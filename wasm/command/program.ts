@@ -178,7 +178,7 @@ export function createProgram(): Command {
     .option("-O <GROUP>", "onecc: add an option group: 1, 2, or NAME for ONAME.cfg beside the file", collect)
     .option("--skip <STEP>", "onecc: leave out an enabled step, such as one-codegen", collect)
     .action(build);
-  addSettings(builder, "Samples", { noise: settings.quantizeSettings.noise, ...settings.jobSettings });
+  addSettings(builder, "Calibration", { noise: settings.quantizeSettings.noise, ...settings.jobSettings });
   program
     .command("serve")
     .description("Serve the playground to this machine alone")

@@ -88,15 +88,3 @@ export function arrayInMemory(key: string, { type, shape, data }: Packed): LazyA
 export async function readWhole(array: LazyArray): Promise<Packed> {
   return { type: array.type, shape: array.shape, data: await array.read(0, elementCount(array.shape)) };
 }
-
-/** Turns big-endian numbers of the given width into little-endian ones, in place. */
-export function swapBytes(bytes: Uint8Array, width: number): Uint8Array {
-  for (let start = 0; start < bytes.length; start += width) {
-    for (let low = start, high = start + width - 1; low < high; low++, high--) {
-      const byte = bytes[low];
-      bytes[low] = bytes[high];
-      bytes[high] = byte;
-    }
-  }
-  return bytes;
-}

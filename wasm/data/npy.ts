@@ -1,7 +1,7 @@
 // NumPy's .npy format, versions 1 to 3, and .npz, which is a zip archive of such files.
 import { zipSync } from "fflate";
 import { fail, inContext } from "../error.ts";
-import { elementCount, elementTypes, type LazyArray, type Packed, swapBytes, typeOfCode } from "./arrays.ts";
+import { elementCount, elementTypes, type LazyArray, type Packed, typeOfCode } from "./arrays.ts";
 import {
   bytesOf,
   concatenate,
@@ -33,6 +33,18 @@ async function readHeader(file: InputFile) {
     shape: (sizes[1].match(/\d+/g) ?? []).map(Number),
     offset: start + length,
   };
+}
+
+/** Turns big-endian numbers of the given width into little-endian ones, in place. */
+function swapBytes(bytes: Uint8Array, width: number): Uint8Array {
+  for (let start = 0; start < bytes.length; start += width) {
+    for (let low = start, high = start + width - 1; low < high; low++, high--) {
+      const byte = bytes[low];
+      bytes[low] = bytes[high];
+      bytes[high] = byte;
+    }
+  }
+  return bytes;
 }
 
 /** Reorders elements whose first axis varies fastest. */

@@ -1,6 +1,6 @@
 // ONE's HDF5 data sets, loaded on demand: /value/<sample>/<input>.
 import { Dataset, File, Group, ready } from "h5wasm";
-import { type LazyArray, swapBytes, typeOfCode } from "../data/arrays.ts";
+import { type LazyArray, typeOfCode } from "../data/arrays.ts";
 import { type InputFile, memoryFile, readAll } from "../data/files.ts";
 import { fail } from "../error.ts";
 
@@ -44,7 +44,7 @@ export async function openHdf5(source: InputFile) {
   const openArray = (sample: number, input: number): LazyArray => {
     const dataset = root.get(`${sample}/${input}`);
     if (!(dataset instanceof Dataset)) fail(`/value/${sample}/${input} is missing; inputs are named 0, 1…`);
-    const { type: kind, size, signed, littleEndian, shape, total_size } = dataset.metadata;
+    const { type: kind, size, signed, shape, total_size } = dataset.metadata;
     const letter = { [integerClass]: signed ? "i" : "u", [floatClass]: "f", [enumClass]: "b" }[kind];
     const type = typeOfCode(`${letter}${size}`) ?? fail(`${dataset.path} does not hold numbers`);
     const width = raw ? 1 : size;
@@ -54,8 +54,7 @@ export async function openHdf5(source: InputFile) {
         guarded(() =>
           library.get_dataset_data(file.file_id, dataset.path, null, null, null, BigInt(address)),
         );
-        const bytes = library.HEAPU8.slice(address + first * width, address + (first + count) * width);
-        return littleEndian ? bytes : swapBytes(bytes, width);
+        return library.HEAPU8.slice(address + first * width, address + (first + count) * width);
       } finally {
         library._free(address);
       }

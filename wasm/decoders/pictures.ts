@@ -5,6 +5,7 @@ import type { Packed } from "../data/arrays.ts";
 import { bytesOf, startsWith, viewOf } from "../data/files.ts";
 import { fail } from "../error.ts";
 import { compileFrom } from "../platform.ts";
+import { orientationOfPng, type Picture, upright } from "./orientation.ts";
 
 const pixelLimit = 2 ** 27;
 
@@ -35,25 +36,25 @@ export class PictureDecoder {
 
   /** As RGBA, upright. The content decides the format, since suffixes are often wrong. */
   async decode(file: Uint8Array): Promise<Packed> {
-    let picture: ImageData;
+    let picture: Picture;
     if (startsWith(file, "\xff\xd8")) picture = await this.#decodeJpeg(file);
     else if (startsWith(file, "\x89PNG") && file.length > 24) picture = await this.#decodePng(file);
     else fail("this is not a JPEG or PNG picture; convert or remove it");
     return { type: "rgba", shape: [picture.height, picture.width, 4], data: bytesOf(picture.data) };
   }
 
-  async #decodePng(file: Uint8Array): Promise<ImageData> {
+  async #decodePng(file: Uint8Array): Promise<Picture> {
     checkSize(viewOf(file).getUint32(16), viewOf(file).getUint32(20));
     this.#png ??= compileFrom(this.#urls.png).then(startPngDecoder);
     await this.#png;
     try {
-      return decodePng(file);
+      return upright(decodePng(file), orientationOfPng(file));
     } catch {
       return fail("the PNG picture is damaged or cut off; replace or remove it");
     }
   }
 
-  async #decodeJpeg(file: Uint8Array): Promise<ImageData> {
+  async #decodeJpeg(file: Uint8Array): Promise<Picture> {
     checkJpegSize(viewOf(file));
     this.#jpeg ??= this.#startJpegDecoder();
     const decoder = await this.#jpeg;
@@ -65,6 +66,8 @@ export class PictureDecoder {
     } catch {
       this.#jpeg = undefined; // it has exited
     }
+    if (/color conversion/.test(this.#complaint))
+      fail("the JPEG picture is in CMYK; save it in RGB, or remove it");
     return fail(`the JPEG picture cannot be read (${this.#complaint || "damaged"}); replace or remove it`);
   }
 

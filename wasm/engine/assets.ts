@@ -1,18 +1,21 @@
 // The files beside circlet.js. A bundler copies each file that is named in this way.
 import { compileFrom } from "../platform.ts";
 
-export const engineUrl = new URL("./circlet-engine.js", import.meta.url).href;
+// Vite's development server moves this module to its cache, but not the files beside it.
+const located = (url: URL) => url.href.replace("/node_modules/.vite/deps/", "/node_modules/circlet/dist/");
+
+export const engineUrl = located(new URL("./circlet-engine.js", import.meta.url));
 
 export const decoderUrls = {
-  pictures: new URL("./decoders/pictures.js", import.meta.url).href,
-  jpeg: new URL("./decoders/jpeg.wasm", import.meta.url).href,
-  png: new URL("./decoders/png.wasm", import.meta.url).href,
-  hdf5: new URL("./decoders/hdf5.js", import.meta.url).href,
+  pictures: located(new URL("./decoders/pictures.js", import.meta.url)),
+  jpeg: located(new URL("./decoders/jpeg.wasm", import.meta.url)),
+  png: located(new URL("./decoders/png.wasm", import.meta.url)),
+  hdf5: located(new URL("./decoders/hdf5.js", import.meta.url)),
 };
 export type DecoderUrls = typeof decoderUrls;
 
-const baselineUrl = new URL("./circlet.wasm", import.meta.url).href;
-const relaxedUrl = new URL("./circlet-relaxed.wasm", import.meta.url).href;
+const baselineUrl = located(new URL("./circlet.wasm", import.meta.url));
+const relaxedUrl = located(new URL("./circlet-relaxed.wasm", import.meta.url));
 
 // (func (param v128) (result v128) (f32x4.relaxed_madd (local.get 0) (local.get 0) (local.get 0)))
 const relaxedProbe = Uint8Array.of(

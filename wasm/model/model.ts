@@ -103,7 +103,7 @@ export class Model {
     return this.#use(async (thread, model) => unpack(await thread.call("constant", { model, tensor })));
   }
 
-  save(format: Format = "circle"): Promise<Uint8Array> {
+  save(format: Format = "circle"): Promise<Uint8Array<ArrayBuffer>> {
     return this.#use((thread, model) => saveWhole(thread, model, format));
   }
 

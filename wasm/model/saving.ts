@@ -14,7 +14,11 @@ export async function saveInPieces(thread: Thread, model: Handle, format: Format
   });
 }
 
-export async function saveWhole(thread: Thread, model: Handle, format: Format): Promise<Uint8Array> {
+export async function saveWhole(
+  thread: Thread,
+  model: Handle,
+  format: Format,
+): Promise<Uint8Array<ArrayBuffer>> {
   let whole = new Uint8Array();
   await saveInPieces(thread, model, format, (piece, offset, size) => {
     if (offset === 0) whole = new Uint8Array(size);

@@ -1,6 +1,9 @@
 // The calls that measure one model against another.
+#include "api/compare.h"
+
 #include "api/task.h"
 #include "quantize/compare/comparator.h"
+#include "quantize/compare/report.h"
 
 namespace circlet::api {
 namespace {
@@ -48,22 +51,22 @@ class Comparing : public Task {
   void add(LabelledSample sample) override { comparator_.add(sample.inputs, sample.labels); }
 
   KeyedArrays take() override {
-    KeyedArrays arrays;
-    for (Tensor& array : comparator_.take().to_arrays()) arrays.emplace_back("", std::move(array));
-    return arrays;
+    const NamedArrays arrays = comparator_.take().to_arrays();
+    return {arrays.begin(), arrays.end()};
   }
 
   void merge(const KeyedArrays& arrays) override {
-    comparator_.merge(Tally::from_arrays(std::vector(std::from_range, arrays | std::views::values)));
+    comparator_.merge(Tally::from_arrays({arrays.begin(), arrays.end()}));
   }
 
-  Json finish() const {
+  Json finish(bool with_report) const {
     const Comparison comparison = comparator_.result();
     Json json{{"samples", comparison.samples},
               {"sqnr", comparison.sqnr},
               {"outputs", json_array(comparison.outputs, json_of_output)},
               {"layers", json_array(comparison.layers, json_of_layer)},
-              {"diagnoses", Json::array()}};
+              {"diagnoses", json_of(comparison.diagnoses)}};
+    if (with_report) json["report"] = html_report(comparison);
     if (const auto& accuracy = comparison.accuracy)
       json["accuracy"] = {{"first", accuracy->first}, {"second", accuracy->second}};
     return json;
@@ -76,10 +79,21 @@ class Comparing : public Task {
 
 Json start_comparing(const Json& request) { return keep(std::make_shared<Comparing>(request)); }
 
-Json finish_comparing(const Json& request) { return find<Comparing>(request.at("task"))->finish(); }
+Json finish_comparing(const Json& request) {
+  return find<Comparing>(request.at("task"))->finish(request.value("report", false));
+}
 
 const Endpoint kCompareEndpoints[] = {{"startComparing", start_comparing},
                                       {"finishComparing", finish_comparing}};
 
 }  // namespace
+
+Json json_of(const std::vector<Diagnosis>& diagnoses) {
+  return json_array(diagnoses, [](const Diagnosis& diagnosis) {
+    Json json{{"problem", diagnosis.problem}, {"remedy", diagnosis.remedy}};
+    if (!diagnosis.tensor.empty()) json["tensor"] = diagnosis.tensor;
+    return json;
+  });
+}
+
 }  // namespace circlet::api

@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <chrono>
 
+#include "api/compare.h"
 #include "api/quantize_settings.h"
 #include "api/statistics.h"
 #include "api/task.h"
 #include "ir/summary.h"
 #include "passes/optimize.h"
+#include "quantize/compare/diagnosis.h"
 #include "quantize/conversions.h"
 #include "quantize/job.h"
 
@@ -34,7 +36,7 @@ class Quantizing : public Task {
     return {{"stage", progress.stage}, {"done", progress.done}, {"total", progress.total}};
   }
 
-  const Quantized& result() const { return job_.value().result(); }
+  const QuantizationJob& job() const { return job_.value(); }
 
  private:
   QuantizeSettings settings_;
@@ -59,22 +61,25 @@ Json plan_quantization(const Json& request) {
   // Measuring the result should take a moment, whatever the model.
   const int64_t test_samples =
       std::clamp<int64_t>(1'000'000'000 / (summarize(module).multiply_adds + 1), 4, 64);
+  const int samples = QuantizationJob::samples_wanted(module, settings, request.at("available"));
   return {{"calibrates", !settings.weights_only},
-          {"samples", QuantizationJob::samples_wanted(module, settings, request.at("available"))},
-          {"testSamples", test_samples}};
+          {"samples", samples},
+          {"testSamples", settings.target_sqnr ? samples : test_samples}};
 }
 
 Json start_quantizing(const Json& request) { return keep(std::make_shared<Quantizing>(request)); }
 
 Json finish_quantizing(const Json& request) {
   const auto task = find<Quantizing>(request.at("task"));
-  const Quantized& result = task->result();
+  const Draft& draft = task->job().draft();
+  const Quantized& result = task->job().result();
   Json json = keep_model(result.module, task->model->format);
-  json["quantization"] = {{"notes", json_array(result.notes, [](const Note& note) { return note.text; })},
-                          {"diagnoses", Json::array()},
-                          {"gains", json_array(result.gains, [](const RoundingGain& gain) {
-                             return Json{{"tensor", gain.tensor}, {"decibels", gain.decibels}};
-                           })}};
+  json["quantization"] = {
+      {"notes", json_array(result.notes, [](const Note& note) { return note.text; })},
+      {"diagnoses", json_of(diagnose_calibration(draft.model, draft.statistics, result.module))},
+      {"gains", json_array(result.gains, [](const RoundingGain& gain) {
+         return Json{{"tensor", gain.tensor}, {"decibels", gain.decibels}};
+       })}};
   if (result.layers) json["quantization"]["config"] = json_of(*result.layers);
   return json;
 }

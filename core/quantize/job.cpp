@@ -1,5 +1,6 @@
 #include "quantize/job.h"
 
+#include "quantize/compare/precision_search.h"
 #include "quantize/concatenations.h"
 #include "quantize/global_pools.h"
 #include "quantize/gptq/gptq.h"
@@ -39,6 +40,7 @@ void QuantizationJob::check(const Module& module, const QuantizeSettings& settin
 }
 
 int QuantizationJob::samples_wanted(const Module& module, const QuantizeSettings& settings, int available) {
+  if (wants_search(settings)) return search_samples_wanted(module, settings, available);
   const bool tries = settings.ranges.method == RangeMethod::kAutomatic && !settings.weights_only;
   return std::max(tries ? trial_samples(module, available) : 0,
                   gptq_samples_wanted(module, settings, available));
@@ -52,6 +54,10 @@ QuantizationJob::QuantizationJob(Module module, Statistics statistics, QuantizeS
     require(draft_.statistics.samples > 0,
             "there are no calibration samples; give data, or quantize only the weights");
     draft_.statistics.require_model(draft_.model);
+  }
+  if (wants_search(draft_.settings)) {
+    waiting_.emplace_back(precision_search);
+    return;
   }
   for (Graph& graph : draft_.model.graphs) make_names_unique(graph);
   if (draft_.settings.split_outputs)
@@ -74,9 +80,11 @@ bool QuantizationJob::step() {
     if (!stage_->step()) stage_.reset();
     return true;
   }
-  result_ = quantize(draft_.model, draft_.statistics, draft_.settings, draft_.weights);
-  result_.notes.insert(result_.notes.begin(), draft_.notes.begin(), draft_.notes.end());
-  result_.gains = draft_.gains;
+  if (draft_.result) return false;
+  Quantized& result =
+      draft_.result.emplace(quantize(draft_.model, draft_.statistics, draft_.settings, draft_.weights));
+  result.notes.insert(result.notes.begin(), draft_.notes.begin(), draft_.notes.end());
+  result.gains = draft_.gains;
   return false;
 }
 

@@ -17,6 +17,7 @@ struct Draft {
   std::vector<Sample> samples;
   std::vector<Note> notes;
   std::vector<RoundingGain> gains;
+  std::optional<Quantized> result;  // If a stage has made it already.
 };
 
 struct Progress {
@@ -51,14 +52,14 @@ class QuantizationJob {
   // False once the result is ready.
   bool step();
   Progress progress() const;
-  const Quantized& result() const { return result_; }
+  const Quantized& result() const { return draft_.result.value(); }
+  const Draft& draft() const { return draft_; }
 
  private:
   Draft draft_;
   // A stage is made when its turn comes, from the draft as the earlier ones left it.
   std::deque<std::function<std::unique_ptr<Stage>(Draft&)>> waiting_;
   std::unique_ptr<Stage> stage_;
-  Quantized result_;
 };
 
 }  // namespace circlet

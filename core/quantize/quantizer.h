@@ -28,6 +28,7 @@ struct Note {
 struct RoundingGain {
   std::string tensor;
   double decibels;
+  double share_left;  // Of the noise that these weights alone would cause.
 };
 
 struct Quantized {

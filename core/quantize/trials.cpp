@@ -214,13 +214,17 @@ class Trials : public Stage {
 
 }  // namespace
 
-int trial_samples(const Module& module, int available) {
+double work_of(const Module& module) {
   auto work = static_cast<double>(summarize(module).multiply_adds + 1);
   for (const Value& value : module.main().values()) {
     if (is_activation(value) && value.shape().is_ranked())
       work += kWorkPerElement * static_cast<double>(value.shape().settled().count());
   }
-  const double runs = std::max(available / 8.0, kMomentOfWork / work);
+  return work;
+}
+
+int trial_samples(const Module& module, int available) {
+  const double runs = std::max(available / 8.0, kMomentOfWork / work_of(module));
   return std::min(available, static_cast<int>(std::clamp(runs / kUsualRuns, 4.0, 64.0)));
 }
 

@@ -6,6 +6,9 @@
 // that lowers the error at the outputs.
 namespace circlet {
 
+// What running one sample costs, in multiply-adds.
+double work_of(const Module& module);
+
 // As many as cost an eighth of calibration in all, or a moment if that is more.
 int trial_samples(const Module& module, int available);
 

@@ -1,5 +1,7 @@
 #include "accuracy/samples.h"
+#include "quantize/channel_gains.h"
 #include "quantize/compare/comparator.h"
+#include "quantize/compare/report.h"
 
 namespace circlet {
 namespace {
@@ -97,16 +99,32 @@ TEST(Comparator, ReadsCodesAsRealsAndCountsLabels) {
 }
 
 TEST(Comparator, SeesThroughEqualisedChannels) {
-  const auto network = [](const std::string& inner, const std::string& outer) {
-    return parse_text("input x: float32[1, 2] a = FULLY_CONNECTED(x, " + inner +
-                      ") b = RELU(a) y = FULLY_CONNECTED(b, " + outer + ") output y");
-  };
-  const Module first = network("[[1.0, 2], [3, -4]]", "[[1.0, 1]]");
-  const Module second = network("[[4.0, 8], [1.5, -2]]", "[[0.25, 2]]");
-  for (const LayerError& layer : compare(first, second, samples_for(first, 8), kLayers).layers) {
-    EXPECT_GT(layer.accumulated.sqnr, 100) << layer.name;
-    EXPECT_GT(layer.own->sqnr, 100) << layer.name;
+  const Module first = parse_text(R"(
+    input x: float32[8, 2]
+    a = FULLY_CONNECTED(x, [[0.01, 0.02], [3, -4]], fused_activation_function=RELU)
+    y = FULLY_CONNECTED(a, [[100.0, 1]])
+    output y)");
+  const auto samples = samples_for(first, 8);
+  const Module second = run_job(first, {.activations = Element::INT8, .equalize = true}, samples).module;
+  ASSERT_GT(ChannelGains(second).of("a").at(0), 10);
+  for (const LayerError& layer : compare(first, second, samples, kLayers).layers) {
+    EXPECT_GT(layer.accumulated.sqnr, 30) << layer.name;
+    EXPECT_GT(layer.own->sqnr, 30) << layer.name;
   }
+}
+
+TEST(Comparator, ForgivesClippingThatNoReaderCanSee) {
+  const auto own_sqnr = [](const char* reader) {
+    const auto network = [&](const char* floor) {
+      return parse_text(formatted(
+          "input x: float32[1, 64] a = MUL(x, 100) b = MAXIMUM(a, {}) y = {}(b) output y", floor, reader));
+    };
+    const Module first = network("-500");
+    return compare(first, network("-20"), samples_for(first, 2), kLayers).layers.at(1).own->sqnr;
+  };
+  for (const char* reader : {"RELU", "LOGISTIC", "SOFTMAX"})
+    EXPECT_EQ(own_sqnr(reader), kMostDecibels) << reader;
+  EXPECT_LT(own_sqnr("NEG"), 10);
 }
 
 TEST(Comparator, MergesWorkers) {
@@ -134,6 +152,21 @@ TEST(Comparator, RefusesModelsThatDoNotCorrespond) {
               FailsWith("output \"y\" is"));
   EXPECT_THAT(against("input x: float32[2, 3] a = RELU(x) b = NEG(x) output a, b"),
               FailsWith("has 1 outputs"));
+}
+
+TEST(Report, KeepsNamesAsText) {
+  const auto network = [](const char* factor) {
+    return parse_text(formatted(R"(input x: float32[1, 4] {0} = MUL(x, {1}) output {0})",
+                                R"("</title><img src=x onerror='a()'>\"&\x1b")", factor));
+  };
+  const Module first = network("1");
+  const std::string html = html_report(compare(first, network("2"), samples_for(first, 3), kLayers));
+  EXPECT_THAT(html,
+              testing::HasSubstr(
+                  R"(<th>&#60;/title&#62;&#60;img src=x onerror=&#39;a()&#39;&#62;\&#34;&#38;\x1b</th>)"));
+  EXPECT_THAT(html, testing::HasSubstr("Worst output: <strong>0.0 dB"));
+  for (const char* part : {"<img", "<script", "http:", "https:", "nan", "\x1b"})
+    EXPECT_FALSE(html.contains(part)) << part;
 }
 
 }  // namespace

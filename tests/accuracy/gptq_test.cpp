@@ -2,31 +2,11 @@
 #include "formats/model_file.h"
 #include "quantize/compare/comparator.h"
 #include "quantize/gptq/rounding.h"
-#include "quantize/job.h"
 
 namespace circlet {
 namespace {
 
 using enum schema::TensorType;
-
-// Inputs in which neighbours are alike and the mean is not 0, as in real activations.
-std::vector<Sample> smooth_samples(const Module& module, int count, int first_seed) {
-  std::vector<Sample> samples = samples_for(module, count, first_seed);
-  for (Tensor& input : samples | std::views::join) {
-    std::vector<float> values = input.reals();
-    for (size_t i = 1; i < values.size(); ++i) values[i] = 0.9F * values[i - 1] + 0.2F * values[i] + 0.03F;
-    input = Tensor::of(input.shape(), values);
-  }
-  return samples;
-}
-
-Quantized run_job(const Module& module, Statistics statistics, QuantizeSettings settings,
-                  std::vector<Sample> samples) {
-  settings.equalize = false;
-  QuantizationJob job(module, std::move(statistics), std::move(settings), std::move(samples));
-  while (job.step()) continue;
-  return job.result();
-}
 
 // Of the saved file, on other samples than those that calibrated it.
 double sqnr_of(const Module& module, const Quantized& result) {

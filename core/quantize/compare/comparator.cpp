@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "ir/operator.h"
+#include "quantize/compare/diagnosis.h"
+#include "quantize/compare/visible_ranges.h"
 
 namespace circlet {
 namespace {
@@ -41,7 +43,8 @@ bool runs_alone(const Node& node) {
 
 }  // namespace
 
-Comparator::Comparator(const Module& first, const Module& second, Detail detail) {
+Comparator::Comparator(const Module& first, const Module& second, Detail detail)
+    : first_model_(first), second_model_(second) {
   require_same_inputs(first.main(), second.main());
   size_t sums = 0;
   std::vector<const Value*> wanted_first, wanted_second;
@@ -51,7 +54,7 @@ Comparator::Comparator(const Module& first, const Module& second, Detail detail)
     wanted_first.push_back(match.first);
   }
   for (const Counterparts& match :
-       detail == Detail::kLayers ? match_layers(first.main(), second.main()) : std::vector<Counterparts>()) {
+       detail == Detail::kLayers ? match_layers(first, second) : std::vector<Counterparts>()) {
     layer_of_[match.first] = layers_.size();
     layers_.push_back({match, sums});
     sums += 2;
@@ -60,12 +63,13 @@ Comparator::Comparator(const Module& first, const Module& second, Detail detail)
   }
   in_context([] { return "the first model"; }, [&] { first_.emplace(first, wanted_first); });
   in_context([] { return "the second model"; }, [&] { second_.emplace(second, wanted_second); });
-  for (Layer& layer : layers_) isolate(layer, first);
+  for (Layer& layer : layers_) isolate(layer);
+  if (detail == Detail::kLayers) calibrator_.emplace(first);
   tally_.errors.resize(sums);
 }
 
 // Finds what computes the layer's result from tensors that both models have.
-void Comparator::isolate(Layer& layer, const Module& first) const {
+void Comparator::isolate(Layer& layer) const {
   std::vector<const Value*> inside{layer.first};
   for (size_t i = 0; i < inside.size(); ++i) {
     const Node* node = inside[i]->producer();
@@ -79,7 +83,7 @@ void Comparator::isolate(Layer& layer, const Module& first) const {
   }
   if (layer.first->is_input()) return;
   layer.region.outputs = {layer.first};
-  layer.alone = std::make_unique<Interpreter>(first, layer.region);
+  layer.alone = std::make_unique<Interpreter>(first_model_, layer.region);
 }
 
 void Comparator::add(std::span<const Tensor> inputs, std::span<const int64_t> labels) {
@@ -88,7 +92,7 @@ void Comparator::add(std::span<const Tensor> inputs, std::span<const int64_t> la
   double worst = kMostDecibels;
   for (const Output& output : outputs_) worst = std::min(worst, add_output(output));
   tally_.sample_sqnr.push_back(static_cast<float>(worst));
-  for (const Layer& layer : layers_) add_layer(layer);
+  if (calibrator_) add_layers(inputs);
   if (!labels.empty()) add_labels(labels);
 }
 
@@ -124,10 +128,18 @@ double Comparator::add_output(const Output& output) {
   return sample.metrics().sqnr;
 }
 
-void Comparator::add_layer(const Layer& layer) {
+void Comparator::add_layers(std::span<const Tensor> inputs) {
+  calibrator_->add(inputs);
+  const Statistics seen = calibrator_->take();
+  const VisibleRanges visible(first_model_.main(), seen);
+  for (const Layer& layer : layers_) add_layer(layer, visible.of(*layer.first));
+  tally_.statistics.merge(seen);
+}
+
+void Comparator::add_layer(const Layer& layer, Range visible) {
   const std::vector<float> result = second_reals(layer);
   const auto measure = [&](const std::vector<float>& reference, ErrorSums& sums) {
-    if (reference.size() == result.size()) sums.add(reference, result);
+    if (reference.size() == result.size()) sums.add(reference, result, visible);
   };
   measure((*first_)[layer.first].reals(), tally_.errors[layer.sums]);
   if (!layer.alone) return;
@@ -200,13 +212,15 @@ Comparison Comparator::result() const {
     comparison.accuracy = {static_cast<double>(tally_.right[0]) / labels,
                            static_cast<double>(tally_.right[1]) / labels};
   }
+  if (calibrator_)
+    comparison.diagnoses = diagnose_comparison(first_model_, tally_.statistics, second_model_, comparison);
   return comparison;
 }
 
-Comparison compare(const Module& first, const Module& second, std::span<const std::vector<Tensor>> samples,
+Comparison compare(const Module& first, const Module& second, std::span<const Sample> samples,
                    Comparator::Detail detail) {
   Comparator comparator(first, second, detail);
-  for (const std::vector<Tensor>& sample : samples) comparator.add(sample);
+  for (const Sample& sample : samples) comparator.add(sample);
   return comparator.result();
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "quantize/calibrator.h"
 #include "quantize/compare/comparison.h"
 #include "quantize/compare/matching.h"
 #include "quantize/compare/parts.h"
@@ -37,23 +38,27 @@ class Comparator {
     std::unique_ptr<Interpreter> alone;  // Of that region of the first model.
   };
 
-  void isolate(Layer& layer, const Module& first) const;
+  void isolate(Layer& layer) const;
   double add_output(const Output& output);
-  void add_layer(const Layer& layer);
+  void add_layers(std::span<const Tensor> inputs);
+  void add_layer(const Layer& layer, Range visible);
   void add_labels(std::span<const int64_t> labels);
   std::vector<float> second_reals(const Counterparts& match) const;
   OutputError output_error(size_t position) const;
 
+  const Module& first_model_;
+  const Module& second_model_;
   std::vector<Output> outputs_;
   std::vector<Layer> layers_;
   std::unordered_map<const Value*, size_t> layer_of_;  // By the tensor of the first model.
   std::optional<Recorder> first_;
   std::optional<Recorder> second_;
+  std::optional<Calibrator> calibrator_;  // Of the first model, if layers are measured.
   Tally tally_;
 };
 
 // For samples that are all at hand.
-Comparison compare(const Module& first, const Module& second, std::span<const std::vector<Tensor>> samples,
+Comparison compare(const Module& first, const Module& second, std::span<const Sample> samples,
                    Comparator::Detail detail = Comparator::Detail::kOutputs);
 
 }  // namespace circlet

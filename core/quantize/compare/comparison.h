@@ -29,6 +29,12 @@ struct LayerError {
   std::optional<Metrics> own;
 };
 
+struct Diagnosis {
+  std::string tensor;  // Where it is worst. Empty if it is about the whole model.
+  std::string problem;
+  std::string remedy;
+};
+
 struct Comparison {
   // Top-1 at the first output, from 0 to 1.
   struct Accuracy {
@@ -42,6 +48,7 @@ struct Comparison {
   std::vector<LayerError> layers;
   std::optional<Accuracy> accuracy;  // If the samples have labels.
   std::vector<float> sample_sqnr;    // Of each sample's worst output.
+  std::vector<Diagnosis> diagnoses;  // Only if layers were measured.
 };
 
 }  // namespace circlet

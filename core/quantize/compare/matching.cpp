@@ -1,12 +1,10 @@
 #include "quantize/compare/matching.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/operator.h"
-#include "ops/layer_geometry.h"
+#include "quantize/channel_gains.h"
 #include "support/text.h"
 
 namespace circlet {
@@ -69,57 +67,14 @@ std::vector<Counterparts> outputs_by_name(const Graph& first, const Graph& secon
   return matches;
 }
 
-// Looks through a Dequantize. Empty unless the weights are constant.
-std::optional<Tensor> weights_of(const Node* layer) {
-  if (!layer || !is_layer(*layer)) return std::nullopt;
-  const Value* weights = layer->operand(1);
-  if (weights->producer() && weights->producer()->code() == Code::DEQUANTIZE)
-    weights = weights->producer()->operand(0);
-  return weights->is_constant() ? std::optional(weights->constant()) : std::nullopt;
-}
-
-// With x₂ = g·x₁ and y₂ = h·y₁, the weights are w₂ = h·w₁ / g. Solves that for h by least squares. Empty if
-// rounding can explain the difference.
-std::vector<float> output_gains(const Tensor& first, const Tensor& second, bool is_depthwise,
-                                std::span<const float> input_gains) {
-  constexpr double kBeyondRounding = 1.3;
-  const std::vector<float> w1 = first.reals(), w2 = second.reals();
-  const size_t outputs = first.shape()[is_depthwise ? -1 : 0], last = first.shape()[-1];
-  if (!input_gains.empty() && last % input_gains.size() != 0) return {};
-  std::vector<double> product(outputs), square(outputs);
-  for (size_t i = 0; i < w1.size(); ++i) {
-    const size_t output = is_depthwise ? i % last : i / (w1.size() / outputs);
-    const size_t input = is_depthwise ? output * input_gains.size() / last : i;
-    const double gain = input_gains.empty() ? 1 : input_gains[input % input_gains.size()];
-    // Weighted as w₂ is stored, since its rounding error is the same for all inputs.
-    const double expected = w1[i] / gain;
-    product[output] += expected * w2[i];
-    square[output] += expected * expected;
-  }
-  std::vector<float> gains(outputs, 1);
-  size_t rescaled = 0;
-  for (size_t o = 0; o < outputs; ++o) {
-    if (product[o] > 0) gains[o] = static_cast<float>(product[o] / square[o]);
-    rescaled += gains[o] > kBeyondRounding || gains[o] < 1 / kBeyondRounding;
-  }
-  return rescaled * 8 > outputs ? gains : std::vector<float>();
-}
-
-void find_gains(std::vector<Counterparts>& matches) {
-  std::unordered_map<const Value*, std::span<const float>> known;
-  for (Counterparts& match : matches) {
-    const Node* node = match.first->producer();
-    if (!node || match.first->is_output() || match.first->shape().empty()) continue;
-    const auto w1 = weights_of(node), w2 = weights_of(match.second->producer());
-    if (w1 && w2 && w1->shape() == w2->shape() && w1->count() > 0) {
-      match.gains =
-          output_gains(*w1, *w2, node->code() == Code::DEPTHWISE_CONV_2D, known[node->operand("input")]);
-    } else if (!is_layer(*node)) {
-      match.gains.assign_range(known[node->operand(0)]);
-    }
-    if (match.gains.size() != match.first->shape()[-1]) match.gains.clear();
-    known[match.first] = match.gains;
-  }
+std::vector<float> gains_between(const Value& value, const ChannelGains& first, const ChannelGains& second) {
+  const std::vector<float> before = first.of(value.name);
+  std::vector<float> gains = second.of(value.name);
+  if (before == gains || value.shape().empty()) return {};
+  const size_t channels = std::max(before.size(), gains.size());
+  gains.resize(channels, 1);
+  for (size_t c = 0; c < before.size(); ++c) gains[c] /= before[c];
+  return channels == value.shape()[-1] ? gains : std::vector<float>();
 }
 
 }  // namespace
@@ -156,7 +111,9 @@ std::vector<Counterparts> match_outputs(const Graph& first, const Graph& second)
   return matches;
 }
 
-std::vector<Counterparts> match_layers(const Graph& first, const Graph& second) {
+std::vector<Counterparts> match_layers(const Module& first_model, const Module& second_model) {
+  const Graph &first = first_model.main(), &second = second_model.main();
+  const ChannelGains first_gains(first_model), second_gains(second_model);
   const Names first_names(first), names(second);
   const std::vector<const Value*> fed = fed_values(second);
   const std::unordered_set<const Value*> computed(fed.begin(), fed.end());
@@ -168,9 +125,9 @@ std::vector<Counterparts> match_layers(const Graph& first, const Graph& second) 
     if (!other) other = names.find(value->name);
     if (!computed.contains(other) || !holds_reals(*other) || !value->shape().agrees_with(other->shape()))
       continue;
-    if (!value->is_input() || other->type.is_quantized()) matches.push_back({value, other});
+    if (!value->is_input() || other->type.is_quantized())
+      matches.push_back({value, other, gains_between(*value, first_gains, second_gains)});
   }
-  find_gains(matches);
   return matches;
 }
 

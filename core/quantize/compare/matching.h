@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/graph.h"
+#include "ir/module.h"
 
 // Which tensors of two models stand for the same thing.
 namespace circlet {
@@ -21,6 +21,6 @@ std::vector<Counterparts> match_outputs(const Graph& first, const Graph& second)
 
 // The real tensors that depend on the inputs and have one name and shape in both, in the order of `first`.
 // An input is among them if `second` quantizes it.
-std::vector<Counterparts> match_layers(const Graph& first, const Graph& second);
+std::vector<Counterparts> match_layers(const Module& first, const Module& second);
 
 }  // namespace circlet

@@ -23,13 +23,18 @@ std::vector<size_t> greatest_indices(std::span<const float> values, size_t k) {
   return greatest;
 }
 
-void ErrorSums::add(std::span<const float> a, std::span<const float> b, float least) {
+void ErrorSums::add(std::span<const float> a, std::span<const float> b, Range visible) {
   ErrorSums sample;
-  auto& sums = sample.sums_;
+  double* const sums = sample.sums_.data();
+  const float *first = a.data(), *second = b.data();
+  const double least = visible.min, most = visible.max;
   double low = INFINITY, high = -INFINITY, worst = 0;
-  for (size_t i = 0; i < a.size(); ++i) {
-    const double x = a[i], y = b[i], error = std::abs(x - y);
-    if (x < least) continue;
+  for (size_t i = 0, size = a.size(); i < size; ++i) {
+    double x = first[i], y = second[i];
+    if ((x < least && y < least) || (x > most && y > most)) continue;
+    x = x < least ? least : x > most ? most : x;
+    y = y < least ? least : y > most ? most : y;
+    const double error = std::abs(x - y);
     if (!std::isfinite(error)) {
       sums[kNotFinite] += x != y && !(std::isnan(x) && std::isnan(y));
       continue;

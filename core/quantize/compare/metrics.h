@@ -1,10 +1,11 @@
 #pragma once
 
 #include <array>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
+
+#include "quantize/grid.h"
 
 namespace circlet {
 
@@ -29,10 +30,9 @@ struct Metrics {
 // What the metrics are made from. Those of different samples add up.
 class ErrorSums {
  public:
-  // One sample. Elements that are the same NaN or infinity in both are left out, as are those where a is
-  // below `least`. Any other element that is not finite gives the worst `sqnr` there is.
-  void add(std::span<const float> a, std::span<const float> b,
-           float least = -std::numeric_limits<float>::infinity());
+  // One sample, clamped to `visible`. Elements that lie beyond it in both are left out, as are those that are
+  // the same NaN or infinity. Any other element that is not finite gives the worst `sqnr` there is.
+  void add(std::span<const float> a, std::span<const float> b, Range visible = Range::everything());
   void add_ranks(std::span<const float> a, std::span<const float> b);
   void merge(const ErrorSums& other);
 

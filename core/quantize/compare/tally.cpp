@@ -13,24 +13,30 @@ void Tally::merge(const Tally& later) {
   labels += later.labels;
   right[0] += later.right[0];
   right[1] += later.right[1];
+  statistics.merge(later.statistics);
 }
 
-std::vector<Tensor> Tally::to_arrays() const {
+NamedArrays Tally::to_arrays() const {
+  NamedArrays arrays = statistics.to_arrays();
   const Bytes sums(errors);
-  return {Tensor{{Element::UINT8, {static_cast<int>(sums.size())}}, sums}, Tensor::list(sample_sqnr),
-          Tensor::list(points), Tensor::list(std::vector{labels, right[0], right[1]})};
+  arrays["errors"] = {{Element::UINT8, {static_cast<int>(sums.size())}}, sums};
+  arrays["sample_sqnr"] = Tensor::list(sample_sqnr);
+  arrays["points"] = Tensor::list(points);
+  arrays["labels"] = Tensor::list(std::vector{labels, right[0], right[1]});
+  return arrays;
 }
 
-Tally Tally::from_arrays(std::span<const Tensor> arrays) {
-  require(arrays.size() == 4 && arrays[3].count() == 3, "these are not the results of a comparison");
-  const std::vector<int64_t> counts = arrays[3].integers();
-  Tally tally{std::vector<ErrorSums>(arrays[0].data.size() / sizeof(ErrorSums)),
-              arrays[1].reals(),
-              arrays[2].reals(),
-              counts[0],
-              {counts[1], counts[2]}};
-  std::ranges::copy(arrays[0].data.span().first(tally.errors.size() * sizeof(ErrorSums)),
-                    reinterpret_cast<uint8_t*>(tally.errors.data()));
+Tally Tally::from_arrays(const NamedArrays& arrays) {
+  const Bytes& sums = arrays.at("errors").data;
+  const std::vector<int64_t> counts = arrays.at("labels").integers();
+  Tally tally{std::vector<ErrorSums>(sums.size() / sizeof(ErrorSums)),
+              arrays.at("sample_sqnr").reals(),
+              arrays.at("points").reals(),
+              counts.at(0),
+              {counts.at(1), counts.at(2)},
+              Statistics::from_arrays(arrays)};
+  std::copy_n(sums.data(), tally.errors.size() * sizeof(ErrorSums),
+              reinterpret_cast<uint8_t*>(tally.errors.data()));
   return tally;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ir/tensor.h"
 #include "quantize/compare/metrics.h"
+#include "quantize/statistics.h"
 
 namespace circlet {
 
@@ -15,12 +15,13 @@ struct Tally {
   std::vector<float> points;  // By sample, output, point and model.
   int64_t labels = 0;
   std::array<int64_t, 2> right{};  // By model.
+  Statistics statistics;           // Of the first model, if layers are measured.
 
   void merge(const Tally& later);
 
   // To pass between workers.
-  std::vector<Tensor> to_arrays() const;
-  static Tally from_arrays(std::span<const Tensor> arrays);
+  NamedArrays to_arrays() const;
+  static Tally from_arrays(const NamedArrays& arrays);
 };
 
 }  // namespace circlet

@@ -153,7 +153,7 @@ class Gptq : public Stage {
     }
     if (rounder_->step()) return true;
     install(layer, draft_.weights[layer.key] = rounder_->take());
-    draft_.gains.push_back({layer.key, rounder_->gain()});
+    draft_.gains.push_back(rounder_->gain());
     rounder_.reset();
     return false;
   }
@@ -194,8 +194,7 @@ bool wants_gptq(const QuantizeSettings& settings) {
   const auto has_four_bits = [](const LayerSettings& layer) {
     return bits_of(layer.weights.value_or(layer.activations)) == 4;
   };
-  return bits_of(settings.weight_type()) == 4 || settings.size_budget ||
-         std::ranges::any_of(settings.layers, has_four_bits);
+  return bits_of(settings.weight_type()) == 4 || std::ranges::any_of(settings.layers, has_four_bits);
 }
 
 int gptq_samples_wanted(const Module& module, const QuantizeSettings& settings, int available) {

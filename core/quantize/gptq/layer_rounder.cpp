@@ -54,6 +54,9 @@ void LayerRounder::round_group_rows(int count) {
     WeightRow& row = rows.emplace_back(first_output_ + index % matrix_.group_rows());
     row.weights.assign_range(given_.row(index));
     row.grids.assign_range(std::span(grids_).subspan(index * blocks, blocks));
+    for (const Grid& grid : row.grids)
+      plain_rounding_error_ +=
+          objective.trace() * grid.scale * grid.scale / (12.0 * static_cast<double>(blocks));
     row.candidates = format_.is_per_tensor
                          ? std::vector(1, row.grids)
                          : candidate_grids(row.weights, importance, format_, candidates_, least_scale(index));
@@ -65,6 +68,7 @@ void LayerRounder::round_group_rows(int count) {
     bias_[next_row_] += static_cast<float>(row.bias_change);
     plain_error_ += row.plain_error;
     error_ += row.error;
+    rounding_error_ += row.rounding_error;
     ++next_row_;
   }
 }
@@ -81,6 +85,9 @@ LayerWeights LayerRounder::take() {
           bias_};
 }
 
-double LayerRounder::gain() const { return plain_error_ > 0 ? decibels(plain_error_, error_) : 0; }
+RoundingGain LayerRounder::gain() const {
+  return {layer_.key, plain_error_ > 0 ? decibels(plain_error_, error_) : 0,
+          rounding_error_ < plain_rounding_error_ ? rounding_error_ / plain_rounding_error_ : 1};
+}
 
 }  // namespace circlet

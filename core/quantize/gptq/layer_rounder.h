@@ -25,8 +25,7 @@ class LayerRounder {
   bool step();
 
   LayerWeights take();
-  // How much less error the layer's output has than with plain rounding, in dB.
-  double gain() const;
+  RoundingGain gain() const;
 
  private:
   void round_group_rows(int count);
@@ -46,6 +45,8 @@ class LayerRounder {
   int next_row_ = 0;
   double plain_error_ = 0;
   double error_ = 0;
+  double plain_rounding_error_ = 0;  // Expected: step² / 12 for each weight.
+  double rounding_error_ = 0;
 };
 
 }  // namespace circlet

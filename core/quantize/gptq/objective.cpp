@@ -12,11 +12,11 @@ Objective::Objective(Moments moments, bool has_bias)
       order_(moments_.patch.size()) {
   const size_t size = order_.size();
   std::vector<double> diagonal(size);
-  double mean = 0, uncentred_mean = 0;
+  double mean = 0;
   for (size_t i = 0; i < size; ++i) {
     diagonal[i] = centred(i, i);
     mean += diagonal[i] / depth();
-    uncentred_mean += double{moments_.gram[i * size + i]} / depth();
+    trace_ += moments_.gram[i * size + i];
   }
   const double drift = std::reduce(moments_.drift_squares.begin(), moments_.drift_squares.end());
   if (!(moments_.count > 0) || !std::isfinite(mean + drift)) return;
@@ -27,7 +27,7 @@ Objective::Objective(Moments moments, bool has_bias)
   // With few patches for its size, H describes those patches better than it does the next ones.
   const double share = 0.01 + 0.1 * depth() / moments_.count;
   // Centring cancels digits. A column that was always 0 has damping alone, and so is rounded plainly.
-  damping_ = std::max(share * mean, 1e-6 * uncentred_mean);
+  damping_ = std::max(share * mean, 1e-6 * trace_ / depth());
   if (damping_ < 1e-30) damping_ = 1;
   attempts_left_ = 8;
 }

@@ -25,6 +25,8 @@ class Objective {
   const std::vector<int>& order() const { return order_; }
   const Cholesky& cholesky() const { return *cholesky_; }
   double damping() const { return damping_; }
+  // Of Σp·pᵀ, neither centred nor damped.
+  double trace() const { return trace_; }
   bool has_drift() const { return !moments_.drift.empty(); }
 
   // c, for one output.
@@ -42,6 +44,7 @@ class Objective {
   Moments moments_;
   double inverse_count_;  // 0 without a bias.
   std::vector<int> order_;
+  double trace_ = 0;
   double damping_ = 0;
   int attempts_left_ = 0;
   std::optional<Cholesky> cholesky_;

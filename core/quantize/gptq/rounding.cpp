@@ -27,6 +27,7 @@ class Table {
 struct Attempt {
   RowGrids grids;
   std::vector<float> delta;
+  double rounding_error;
   double error;
 };
 
@@ -57,7 +58,7 @@ class Sweep {
 
   Attempt attempt(int row, int index) {
     const int lane = row * tries_ + index;
-    Attempt result{grids(row, index), std::vector<float>(depth_),
+    Attempt result{grids(row, index), std::vector<float>(depth_), costs_[lane],
                    objective_.inherited_error(rows_[row].output) + costs_[lane] - floors_[row]};
     for (int j = 0; j < depth_; ++j) {
       const float delta = result.delta[j] = state_[j][lane];
@@ -144,6 +145,7 @@ void round_rows(const Objective& objective, const WeightFormat& format, std::spa
     // The cost counts the damping, which is no part of the output's error.
     if (!(best.error <= plain.error)) best = plain;
     row.error = best.error;
+    row.rounding_error = best.rounding_error;
     row.plain_error = plain.error + objective.error_of_mean(row.output, plain.delta);
     row.bias_change = objective.bias_change(row.output, best.delta);
     row.grids = best.grids;

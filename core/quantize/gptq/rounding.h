@@ -16,6 +16,7 @@ struct WeightRow {
   // Squared errors of the output, over the recorded patches.
   double plain_error = 0;
   double error = 0;
+  double rounding_error = 0;  // The part of that which is not inherited.
 };
 
 // Rounds each row by GPTQ on each of its candidate grids, and plainly on its own, and keeps what costs least.

@@ -3,6 +3,23 @@
 #include <unordered_set>
 
 namespace circlet {
+namespace {
+
+// ONE's runtime refuses a Reshape that has its sizes only as an option. Early converters wrote a scalar as
+// [0].
+void add_reshape_operands(Graph& graph) {
+  for (Node& node : graph.nodes()) {
+    if (node.code() != Code::RESHAPE || node.operand(1) || !node.options.has("new_shape") ||
+        node.results().empty())
+      continue;
+    std::vector<int64_t> sizes = node.options.integers("new_shape");
+    if (sizes == std::vector<int64_t>{0} && node.result().shape().empty()) sizes.clear();
+    node.set_operand(1, &graph.add_constant(node.result().name + "/shape",
+                                            Tensor::list(std::vector<int>(sizes.begin(), sizes.end()))));
+  }
+}
+
+}  // namespace
 
 size_t Module::operator_count() const {
   size_t count = 0;
@@ -21,7 +38,10 @@ void Module::record_sources() {
 }
 
 void Module::finish_edit() {
-  for (Graph& graph : graphs) make_names_unique(graph);
+  for (Graph& graph : graphs) {
+    add_reshape_operands(graph);
+    make_names_unique(graph);
+  }
   std::erase_if(metadata, [](const Metadata& entry) {
     return entry.name == "ONE_execution_plan_table" || entry.name == "ONE_op_table" ||
            entry.name == "ONE_source_table" || entry.name == "OfflineMemoryAllocation";

@@ -22,6 +22,12 @@ TEST(FieldReport, CuttingOutALayerKeepsItsBiasOmitted) {
   EXPECT_TRUE(is_near(run(cut, {tensor("[[1.0, 1, 1, 1]]")})[0], tensor("[[10.0, -1]]")));
 }
 
+TEST(FieldReport, AnEditedModelHasTheSizesOfAReshapeAsAnOperand) {
+  const Module module = parse_text("input x: float32[2, 3] y = RESHAPE(x, new_shape=[-1, 2]) output y");
+  EXPECT_EQ(saved(module).main().nodes().front().operand(1), nullptr);
+  EXPECT_EQ(saved(extract(module, {}, {})).main().nodes().front().operand(1)->constant(), tensor("[-1, 2]"));
+}
+
 TEST(FieldReport, ATransposedConvolutionMayHaveADynamicBatchAndAComputedShape) {
   const Module module = saved(parse_text(R"(
     input x: float32[?, 1, 1, 1]

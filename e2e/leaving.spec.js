@@ -3,7 +3,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { unzipSync } from "fflate";
 import { FUSABLE } from "./models.js";
-import { EXAMPLES, expect, file, test } from "./playground.js";
+import { EXAMPLES, expect, file, recipe, test } from "./playground.js";
 
 test("the command line and the recipe give the file that the page gave", async ({ app, page }) => {
   await app.visit();
@@ -39,6 +39,24 @@ test("the report, the statistics, the outputs and the picture are saved", async 
     ["TFLite", "TFL3"],
   ])
     expect((await app.saved(button)).bytes.toString("latin1", 4, 8)).toBe(identifier);
+});
+
+test("a recipe that Windows saved is dropped in, and its settings without a control are shown", async ({
+  app,
+  page,
+}) => {
+  const path = test.info().outputPath("recipe.json");
+  writeFileSync(
+    path,
+    `\ufeff${recipe({ step: "quantize", dtype: "int16", noise: 3, saveMinMax: true })}\r\n`,
+    "utf16le",
+  );
+  await app.visit({ text: FUSABLE });
+  await app.drop([path]);
+  await expect(app.steps()).toHaveText(["Original", "int16"]);
+  await expect(page.getByText("Also set, by a recipe: saveMinMax")).toBeVisible();
+  await app.press("Reset");
+  await expect(page.getByLabel("Activations")).toHaveValue("uint8");
 });
 
 async function followLink(app) {

@@ -1,6 +1,7 @@
 // The fixtures: a server, and the playground as a user works it.
 
 import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
 import { test as base, expect } from "@playwright/test";
 import axe from "axe-core";
 import { startServer } from "./server.js";
@@ -52,6 +53,16 @@ export class Playground {
   async choose(label, files) {
     await this.page.getByLabel(label, { exact: true }).setInputFiles(files);
     await this.settled();
+  }
+
+  async drop(paths) {
+    const devTools = await this.page.context().newCDPSession(this.page);
+    const data = { items: [], files: paths.map((path) => resolve(path)), dragOperationsMask: 1 };
+    const drag = (type) => devTools.send("Input.dispatchDragEvent", { type, x: 600, y: 400, data });
+    await drag("dragEnter");
+    await drag("dragOver");
+    await expect(this.page.getByText("Drop a model, samples or a recipe")).toBeVisible();
+    await drag("drop");
   }
 
   async find(text) {

@@ -64,21 +64,7 @@ test("data may be chosen before its model, and while the example still loads", a
 
 test("a model and its data can be dropped anywhere", async ({ app, page }) => {
   await app.visit({ text: FUSABLE });
-  const devTools = await page.context().newCDPSession(page);
-  const files = [`${EXAMPLES}/model.tflite`, `${EXAMPLES}/pictures`].map(
-    (path) => `${process.cwd()}/${path}`,
-  );
-  const drag = (type) =>
-    devTools.send("Input.dispatchDragEvent", {
-      type,
-      x: 600,
-      y: 400,
-      data: { items: [], files, dragOperationsMask: 1 },
-    });
-  await drag("dragEnter");
-  await drag("dragOver");
-  await expect(page.getByText("Drop a model, samples or a recipe")).toBeVisible();
-  await drag("drop");
+  await app.drop([`${EXAMPLES}/model.tflite`, `${EXAMPLES}/pictures`]);
   await expect(app.alert).toContainText("pixel range");
   await app.set("Pixel range", "0..255");
   await expect(page.locator(".file")).toContainText([/model.tflite/, /pictures\/\s+50 pictures, labelled/]);

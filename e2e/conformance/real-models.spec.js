@@ -92,7 +92,7 @@ test("a model of 1.5 GB is viewed and cut, and running out of memory beside it l
   await app.press("Keep what is below");
   const constants = [1, 2, 3].map((k) => `const c${k}: float32[400000000] = ${k}\n`);
   await app.choose("Model", file("greedy.cir", `${constants.join("")}output c1, c2, c3`));
-  await expect(app.alert).toContainText(/memory.*; \w+/);
+  await expect(app.alert).toContainText(/out of memory.*extract a part/);
   const part = await open((await app.saved("Download")).bytes);
   const [{ data }] = await part.run([{ shape: [1, 1024], data: new Float32Array(1024).fill(1) }]);
   expect([...data]).toEqual(Array(8).fill(256));

@@ -44,11 +44,12 @@ export function exports(page: Page, current: Snapshot) {
       ${button(".cir text", true, () => download(session, current, "cir"))}
       ${button("SVG", true, () => saveFile(`${stem}.svg`, drawPanels(panesOf(page).map(({ panel }) => panel))))}
       ${button("Report", reference && session.measured, () => saveReport(session, reference as Snapshot, current))}
-      ${button("Statistics", current.statistics ?? session.samples?.summary, () => saveStatistics(session, current))}
+      ${button("Statistics", current.calibration?.statistics ?? session.samples?.summary, () => saveStatistics(session, current))}
       ${button("Outputs", session.measured, () => saveOutputs(session, current))}
       ${button("Recipe", true, () => saveFile(`${stem}.recipe.json`, recipeText))}
     </div>
     ${copyable(page, "Command line", commandLine(recipe))}
+    ${current.calibration?.files.length ? html`<p class="note warning">Add the statistics files to it, each after --stats.</p>` : nothing}
     ${awaited([current, recipeText], () => link(page, current))}
     <h3>Compare</h3>
     <span class="picker">With another file…${fileInput("With another file", ([file]) => session.openBeside(file), { multiple: false })}</span>

@@ -84,7 +84,7 @@ function activations(page: Page, selection: Selection) {
     snapshot,
     box: { tensor },
   } = selection;
-  const statistics = snapshot.statistics ?? snapshot.hessians;
+  const statistics = snapshot.calibration?.statistics ?? snapshot.hessians;
   if (!statistics || !tensor) return nothing;
   const { quantization, type } = tensor;
   const name = floatName(page, selection);
@@ -104,7 +104,7 @@ function hessian(page: Page, selection: Selection) {
   const { snapshot } = selection;
   const float = snapshot.unquantized;
   const name = floatName(page, selection);
-  const statistics = [snapshot.statistics, float.hessians].find((recorded) =>
+  const statistics = [snapshot.calibration?.statistics, float.hessians].find((recorded) =>
     recorded?.hessians.includes(name),
   );
   if (statistics) {

@@ -2,11 +2,20 @@
 
 import { html, nothing } from "lit";
 import type { OpenSettings } from "../../wasm/index.ts";
+import { parseFile } from "../state/transfer.ts";
 import { dropDown, field, fileInput, named, type Options, textBox } from "./fields.ts";
 import type { Page } from "./page.ts";
 
+/** A recipe may bring a value that is not on offer. */
+function menu<Value>(label: string, options: Options<Value>, value: Value, choose: (value: Value) => void) {
+  const offered = options.find(([option]) => String(option) === String(value));
+  const all: Options<Value> = offered ? options : [...options, [value, String(value)]];
+  return field(label, dropDown(label, all, offered ? offered[0] : value, choose));
+}
+
 /** Controls that are bound to the keys of one object. */
 function controlsFor<Settings extends object>(settings: Settings, change: (apply: () => void) => void) {
+  const bound = new Set<keyof Settings>();
   const set = (key: keyof Settings, value: unknown) =>
     change(() => Object.assign(settings, { [key]: value }));
   return {
@@ -15,23 +24,25 @@ function controlsFor<Settings extends object>(settings: Settings, change: (apply
       key: Key,
       options: Options<Settings[Key] | undefined>,
     ) => {
-      const chosen = options.find(([value]) => String(value) === String(settings[key]))?.[0];
+      bound.add(key);
+      return menu(label, options, settings[key], (value) => set(key, value));
+    },
+    number: <Key extends keyof Settings>(
+      label: string,
+      key: Key,
+      placeholder: string,
+      parse: (text: string) => unknown = Number,
+    ) => {
+      bound.add(key);
       return field(
         label,
-        dropDown(label, options, chosen, (value) => set(key, value)),
+        textBox(settings[key], placeholder, (text) => set(key, text ? parse(text) : undefined)),
       );
     },
-    number: (label: string, key: keyof Settings, placeholder: string) =>
-      field(
-        label,
-        textBox(settings[key], placeholder, (text) => set(key, text ? Number(text) : undefined)),
-      ),
-    numbers: (label: string, key: keyof Settings, placeholder: string) =>
-      field(
-        label,
-        textBox(settings[key], placeholder, (text) =>
-          set(key, text ? text.split(/[\s,]+/).map(Number) : undefined),
-        ),
+    /** The keys that are set, and have had no control so far. */
+    unbound: () =>
+      (Object.keys(settings) as (keyof Settings)[]).filter(
+        (key) => settings[key] !== undefined && !bound.has(key),
       ),
   };
 }
@@ -56,7 +67,7 @@ const PORT_TYPES: Options<string[] | undefined> = [
 
 export function quantizeSettings(page: Page) {
   const { quantize, runtime } = page.session.choices;
-  const { choice, number } = controlsFor(quantize, (apply) => page.act(apply));
+  const { choice, number, unbound } = controlsFor(quantize, (apply) => page.act(apply));
   const usual = runtime === "one" ? "uint8" : "int8";
   const types = optionsOf<"uint8" | "int8" | "int16" | "float">(
     usual,
@@ -75,8 +86,8 @@ export function quantizeSettings(page: Page) {
       if (weights && usual === "uint8" && !quantize.weightsOnly) quantize.dtype ??= "int8";
     });
   return html`
-    ${field("Activations", dropDown("Activations", types, quantize.weightsOnly ? "float" : quantize.dtype, chooseType))}
-    ${field("Weights", dropDown("Weights", optionsOf("automatic", "int8", "int4"), quantize.weights, chooseWeights))}
+    ${menu("Activations", types, quantize.weightsOnly ? "float" : quantize.dtype === usual ? undefined : quantize.dtype, chooseType)}
+    ${menu("Weights", optionsOf("automatic", "int8", "int4"), quantize.weights, chooseWeights)}
     ${choice("Rounding", "method", optionsOf("automatic", "nearest", "gptq"))}
     <details class="more">
       <summary>More settings</summary>
@@ -98,7 +109,14 @@ export function quantizeSettings(page: Page) {
         [32, "noise, for size only"],
       ])}
       ${fileSettings(page)}
-    </details>`;
+    </details>
+    ${uncontrolled(unbound().filter((key) => !["dtype", "weightsOnly", "weights", "config"].includes(key)))}`;
+}
+
+function uncontrolled(keys: string[]) {
+  return keys.length > 0
+    ? html`<p class="note warning">Also set, by a recipe: ${keys.join(", ")}</p>`
+    : nothing;
 }
 
 function fileSettings(page: Page) {
@@ -116,10 +134,10 @@ function fileSettings(page: Page) {
     </div>`;
   return html`
     ${slot("Test set", testSamples?.name, (files) => session.useSamples(named(files), "testSamples"))}
-    ${testSamples?.problem ? html`<p class="note bad" role="alert">${testSamples.problem}</p>` : nothing}
+    
     ${slot("Statistics", choices.statistics.map(({ name }) => name).join(", "), (statistics) => Object.assign(choices, { statistics }))}
     ${slot("Layer types", layers === undefined ? undefined : `${layers} set`, async ([file]) => {
-      choices.quantize.config = file && JSON.parse(await file.text());
+      choices.quantize.config = file && (await parseFile(file, JSON.parse));
     })}`;
 }
 
@@ -150,9 +168,10 @@ export function onnxSettings(page: Page, settings?: OpenSettings) {
 
 export function pictureSettings(page: Page) {
   const { session } = page;
-  const { choice, numbers } = controlsFor(session.choices.pictures, (apply) => {
+  const list = (text: string) => text.split(/[\s,]+/).map(Number);
+  const { choice, number } = controlsFor(session.choices.pictures, (apply) => {
     apply();
-    session.checkSamples();
+    session.samplesChanged();
   });
   return html`
     ${choice("Pixel range", "pixels", optionsOf("not stated", "0..255", "0..1", "-1..1", "imagenet"))}
@@ -160,7 +179,7 @@ export function pictureSettings(page: Page) {
       <summary>More for pictures</summary>
       ${choice("Resizing", "resize", optionsOf("stretch", "crop", "letterbox"))}
       ${choice("Channels", "channels", optionsOf("rgb", "bgr"))}
-      ${numbers("Mean", "mean", "one, or one a channel")}
-      ${numbers("Deviation", "std", "one, or one a channel")}
+      ${number("Mean", "mean", "one, or one a channel", list)}
+      ${number("Deviation", "std", "one, or one a channel", list)}
     </details>`;
 }

@@ -28,7 +28,7 @@ const LEVELS: Options<0 | 1 | 2> = [
 export function workflow(page: Page) {
   const { session } = page;
   const { newest } = session.history;
-  const { format } = session.choices;
+  const format = session.choices.formatFor(newest?.model.steps ?? []);
   const fileName = newest && `${stemFor(newest)}.${format}`;
   return html`
     <div class="workflow">
@@ -71,7 +71,7 @@ function filesStage(page: Page) {
         ${fileInput("Data", useSamples)}
         
       </div>
-      ${samples?.problem && html`<p class="note bad" role="alert">${samples.problem}</p>`}
+      ${[samples, session.testSamples].map((set) => set?.problem && html`<p class="note bad" role="alert">${set.problem}</p>`)}
       ${samples?.summary?.warnings.map((warning) => html`<p class="note warning">${warning}</p>`)}
       ${samples?.previews[0]?.thumbnail ? strip(page, samples) : nothing}
       ${samples?.pictures || session.testSamples?.pictures ? pictureSettings(page) : nothing}
@@ -124,6 +124,8 @@ function passesStage(page: Page) {
 
 function precisionStage(page: Page) {
   const { session } = page;
+  const { choices } = session;
+  const reset = () => page.act(() => Object.assign(choices, { quantize: {} }));
   const lacksSamples = session.ready && !session.canQuantize;
   const run = () => {
     session.quantize();
@@ -131,7 +133,10 @@ function precisionStage(page: Page) {
   };
   return html`
     <section>
-      <h2>Precision</h2>
+      <div class="row">
+        <h2 class="grow">Precision</h2>
+        ${Object.values(choices.quantize).some((value) => value !== undefined) ? html`<button class="quiet" @click=${reset}>Reset</button>` : nothing}
+      </div>
       ${quantizeSettings(page)}
       <div class="row pinned">
         <p class="note grow">${lacksSamples ? "Add data, or leave the activations float." : nothing}</p>

@@ -5,7 +5,7 @@ import { EXAMPLES, type Example } from "./examples.ts";
 import { type Link, readLink } from "./link.ts";
 import { Samples } from "./samples.ts";
 import type { Opening, Session } from "./session.ts";
-import { fetchFile } from "./transfer.ts";
+import { fetchFile, parseFile } from "./transfer.ts";
 
 const MODEL_SUFFIX = /\.(circle|tflite|onnx|cir)$/i;
 const DATA_SUFFIX = /\.(npz|npy|h5|hdf5|zip|png|jpe?g)$/i;
@@ -29,12 +29,17 @@ export class Arrivals {
 
   /** Sorts dropped files by their suffixes. What is in a folder is data. */
   async drop(dropped: NamedFile[]): Promise<void> {
-    const isData = ({ path }: NamedFile) => path.includes("/") || DATA_SUFFIX.test(path);
+    if (dropped.length === 0) throw new Error("the dropped folder is empty");
+    const isSample = ({ path }: NamedFile) => path.includes("/") || DATA_SUFFIX.test(path);
+    // Strays among samples are for the data reader to skip, and must not replace the model.
+    const onlySamples =
+      dropped.some(isSample) && !dropped.some(({ path }) => !path.includes("/") && MODEL_SUFFIX.test(path));
+    const isData = (entry: NamedFile) => isSample(entry) || (onlySamples && !RECIPE_SUFFIX.test(entry.path));
     const data = dropped.filter(isData);
     const loose = dropped.filter((entry) => !isData(entry)).map(({ file }) => file as File);
     const recipe = loose.find(({ name }) => RECIPE_SUFFIX.test(name));
     const models = loose.filter((file) => file !== recipe);
-    if (recipe) this.recipe = parseRecipe(await recipe.text());
+    if (recipe) this.recipe = await parseFile(recipe, parseRecipe);
     if (models.length > 0) this.model(models);
     if (data.length > 0) this.session.useSamples(data);
     if (this.recipe && this.session.history.current) this.follow(this.recipe);

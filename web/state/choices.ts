@@ -8,6 +8,9 @@ import type {
   Summary,
 } from "../../wasm/index.ts";
 
+/** Rewrites the operators that only Circle has, some of which the levels make. */
+export const FOR_TFLITE = "lower_for_tflite";
+
 export type Runtime = NonNullable<QuantizeSettings["runtime"]>;
 export type QuantizeStep = Extract<Step, { step: "quantize" }>;
 
@@ -20,8 +23,10 @@ export class Choices {
   /** Recorded elsewhere, to be used in place of calibration. */
   statistics: File[] = [];
 
-  get format(): "circle" | "tflite" {
-    return this.runtime === "one" ? "circle" : "tflite";
+  /** What was quantized for one runtime is saved for that one, whatever has been chosen since. */
+  formatFor(steps: Step[]): "circle" | "tflite" {
+    const { runtime = "one" } = steps.findLast((step) => step.step === "quantize") ?? this;
+    return runtime === "one" ? "circle" : "tflite";
   }
 
   get optimizes(): boolean {
@@ -33,7 +38,9 @@ export class Choices {
   }
 
   get optimizeStep(): Step {
-    return compact({ step: "optimize", ...this.optimize });
+    const passes = new Set(this.optimize.passes);
+    if (this.runtime !== "one") passes.add(FOR_TFLITE);
+    return compact({ step: "optimize", ...this.optimize, passes: [...passes] });
   }
 
   quantizeStep(ofPictures: boolean): QuantizeStep {

@@ -13,32 +13,26 @@ const REPORT_SAMPLES = 200;
 
 /** The source's name, and what was done to it. */
 export function stemFor({ source, model }: Snapshot): string {
-  const kinds = new Set(model.steps.map(({ step }) => step));
-  const suffix = kinds.has("quantize")
-    ? ".q"
-    : kinds.has("extract")
-      ? ".cut"
-      : kinds.has("optimize")
-        ? ".opt"
-        : "";
-  return stemOf(source.name) + suffix;
+  const kinds = new Set<string>(model.steps.map(({ step }) => step));
+  const suffixes = { quantize: ".q", extract: ".cut", optimize: ".opt" };
+  return stemOf(source.name) + (Object.entries(suffixes).find(([kind]) => kinds.has(kind))?.[1] ?? "");
 }
 
-export function recipeFor({ samples, testSamples, choices }: Session, snapshot: Snapshot): Recipe {
-  const { source, model, calibration } = snapshot;
+export function recipeFor({ testSamples, choices }: Session, snapshot: Snapshot): Recipe {
+  const { source, model, lineage } = snapshot;
   // The page always asks why passes declined, which changes no result.
   const steps = model.steps.map(
     (step): Step => (step.step === "optimize" ? { ...step, explain: undefined } : step),
   );
-  const sampled = calibration?.data !== undefined;
+  const samples = lineage.find(({ calibration }) => calibration)?.calibration?.samples;
   return {
     version: 1,
     model: source.name,
     open: source.settings,
-    data: sampled ? samples?.name : undefined,
-    testData: sampled ? testSamples?.name : undefined,
+    data: samples?.name,
+    testData: samples && testSamples?.name,
     steps,
-    output: `${stemFor(snapshot)}.${choices.format}`,
+    output: `${stemFor(snapshot)}.${choices.formatFor(steps)}`,
   };
 }
 
@@ -75,7 +69,7 @@ export function saveReport(session: Session, reference: Snapshot, snapshot: Snap
 export function saveStatistics(session: Session, snapshot: Snapshot): void {
   session.jobs.run("Saving statistics", async (job) => {
     const float = snapshot.unquantized;
-    const known = float.hessians ?? snapshot.statistics;
+    const known = float.hessians ?? snapshot.calibration?.statistics;
     const statistics =
       known ?? (await float.model.calibrate({ ...session.reading(session.samples), ...job }));
     saveFile(`${stemFor(float)}.stats.npz`, await statistics.save());

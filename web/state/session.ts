@@ -3,7 +3,7 @@ import { Choices } from "./choices.ts";
 import { History } from "./history.ts";
 import { type JobControl, Jobs } from "./jobs.ts";
 import { Samples } from "./samples.ts";
-import { Snapshot, type Source } from "./snapshot.ts";
+import { type Calibration, Snapshot, type Source } from "./snapshot.ts";
 
 /** Accuracy is measured on at most this many samples, and the error of single layers on this many. */
 const MEASURED_SAMPLES = 2000;
@@ -78,6 +78,11 @@ export class Session {
 
   useSamples(files: NamedFile[], role: "samples" | "testSamples" = "samples"): void {
     this[role] = files.length > 0 ? new Samples(files) : undefined;
+    this.samplesChanged();
+  }
+
+  /** What was measured on other samples, or on pictures read in another way, no longer holds. */
+  samplesChanged(): void {
     this.jobs.cancel("background");
     for (const { comparisons } of this.history.snapshots) comparisons.clear();
     this.checkSamples();
@@ -93,14 +98,14 @@ export class Session {
     this.changed();
   }
 
-  /** Takes a recipe's steps, as far as there are samples for them. The controls follow it. */
+  /** Takes a recipe's steps, from the opened model. The controls follow it. */
   replay(steps: Step[]): void {
     for (const step of steps) this.choices.adopt(step);
     this.checkSamples();
     if (steps.length === 0) return;
     this.jobs.run("Following the recipe", async (job) => {
-      this.history.show(this.current.original);
-      for (const step of steps) await this.take(this.current, step, job);
+      let base = this.current.original;
+      for (const step of steps) base = await this.take(base, step, job);
     });
   }
 
@@ -112,10 +117,8 @@ export class Session {
   /** Starts again from the float model, and runs the chosen passes first unless that has been optimised. */
   quantize(): void {
     const { choices } = this;
-    const [optimizing, quantizing] = [
-      choices.optimizeStep,
-      choices.quantizeStep(this.samples?.pictures ?? false),
-    ];
+    const optimizing = choices.optimizeStep;
+    const quantizing = choices.quantizeStep(this.samples?.pictures ?? false);
     this.jobs.run("Quantizing", async (job) => {
       let base = this.current.unquantized;
       if (choices.optimizes && !base.lineage.some(({ model }) => model.optimization))
@@ -126,8 +129,8 @@ export class Session {
 
   /** Quantizes the current snapshot's float model in another way, from the same statistics. */
   requantize(step: Step): void {
-    const earlier = this.current;
-    this.jobs.run("Quantizing", (job) => this.take(earlier.unquantized, step, job, earlier));
+    const { unquantized, calibration } = this.current;
+    this.jobs.run("Quantizing", (job) => this.take(unquantized, step, job, calibration));
   }
 
   cut(base: Snapshot, ends: { inputs: string[] } | { outputs: string[] }): void {
@@ -178,20 +181,29 @@ export class Session {
     return this.history.current as Snapshot;
   }
 
-  private async take(base: Snapshot, step: Step, job: JobControl, earlier?: Snapshot): Promise<Snapshot> {
+  private calibrationFor(step: Step): Calibration {
+    const samples = this.samples?.summary && !("noise" in step) ? this.samples : undefined;
+    return { samples, files: this.choices.statistics };
+  }
+
+  private async take(
+    base: Snapshot,
+    step: Step,
+    job: JobControl,
+    calibration = this.calibrationFor(step),
+  ): Promise<Snapshot> {
     this.jobs.cancel("background");
-    const { statistics: files } = this.choices;
-    const data = this.samples?.summary && !("noise" in step) ? this.samples.source : undefined;
-    const calibration = earlier?.calibration ?? { data, statistics: files.length > 0 ? files : undefined };
-    const model =
-      step.step === "optimize"
-        ? await base.model.apply({ ...step, explain: true }, job)
-        : await base.model.apply(step, { ...calibration, ...job });
+    const { samples, files, statistics } = calibration;
+    const explained = step.step === "optimize" ? { ...step, explain: true } : step;
+    const model = await base.model.apply(explained, {
+      data: samples?.source,
+      statistics: statistics ?? files,
+      ...job,
+    });
     const snapshot = await kept(base.followedBy(model), model, job.signal);
     this.history.add(snapshot);
     if (step.step === "quantize") {
-      snapshot.statistics = model.statistics ?? earlier?.statistics;
-      snapshot.calibration = { ...calibration, statistics: snapshot.statistics ?? calibration.statistics };
+      snapshot.calibration = { ...calibration, statistics: statistics ?? model.statistics };
       this.measure();
     }
     await this.checkNow(job);

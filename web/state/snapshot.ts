@@ -1,13 +1,7 @@
-import type {
-  Comparison,
-  Model,
-  OpenSettings,
-  QuantizeOptions,
-  Statistics,
-  Step,
-  Summary,
-} from "../../wasm/index.ts";
+import type { Comparison, Model, OpenSettings, Statistics, Step, Summary } from "../../wasm/index.ts";
 import { type Layout, layOut } from "../drawing/layout.ts";
+import type { Samples } from "./samples.ts";
+import { labelOf } from "./step-labels.ts";
 
 /** Where a line of steps starts. */
 export interface Source {
@@ -20,14 +14,21 @@ export interface Source {
   externalData?: File[];
 }
 
+/** What a model was quantized from. */
+export interface Calibration {
+  samples?: Samples;
+  /** Statistics that the user gave. */
+  files: File[];
+  /** Statistics that were recorded. They belong to the first model that was made from them. */
+  statistics?: Statistics;
+}
+
 /** A model as it stood after one step, ready to be drawn. */
 export class Snapshot {
   /** What has been measured, by the snapshot that served as the reference. */
   readonly comparisons = new Map<Snapshot, Comparison>();
-  /** What quantized it, with the statistics that came of that: enough to do it again without calibrating. */
-  calibration?: Pick<QuantizeOptions, "data" | "statistics">;
-  /** Of the activations that it was quantized from. They may belong to an earlier snapshot. */
-  statistics?: Statistics;
+  /** Enough to quantize it again without calibrating. */
+  calibration?: Calibration;
   /** Of its own activations, with Hessians. */
   hessians?: Statistics;
   private view?: Promise<string>;
@@ -44,19 +45,21 @@ export class Snapshot {
     readonly parent?: Snapshot,
   ) {}
 
-  static async of(model: Model, label: string, source: Source, parent?: Snapshot): Promise<Snapshot> {
+  /** `step` is what made the model, or a label if no step of a recipe did. */
+  static async of(model: Model, step: Step | string, source: Source, parent?: Snapshot): Promise<Snapshot> {
     const [summary, graphs] = await Promise.all([model.inspect(), model.graphs()]);
     const layouts = [];
     for (const graph of graphs) layouts.push(await layOut(graph));
     const isFile = source.content instanceof Blob && model.steps.length === 0 && model.format !== "cir";
 
     const size = isFile ? sizeOf(source) : await model.fileSize().catch(() => undefined);
+    const label = typeof step === "string" ? step : labelOf(step, graphs[0]);
     return new Snapshot(label, model, summary, size, layouts, source, parent);
   }
 
   /** The snapshot of a model that a step made from this one. */
   followedBy(model: Model): Promise<Snapshot> {
-    return Snapshot.of(model, labelOf(model.steps[model.steps.length - 1]), this.source, this);
+    return Snapshot.of(model, model.steps[model.steps.length - 1], this.source, this);
   }
 
   /** Itself, its parent, and so on, back to its source. */
@@ -90,18 +93,4 @@ export class Snapshot {
 
 function sizeOf({ content, externalData = [] }: Source): number {
   return externalData.reduce((sum, file) => sum + file.size, (content as Blob).size);
-}
-
-function labelOf(step: Step): string {
-  if (step.step === "extract") return "Cut";
-  if (step.step === "optimize") {
-    const { passes = [], level = step.passes ? 0 : 1 } = step;
-    const [first = "-O0", ...others] = level ? [`-O${level}`, ...passes] : passes;
-    return others.length ? `${first} +${others.length}` : first;
-  }
-  const activations = step.dtype ?? (step.runtime && step.runtime !== "one" ? "int8" : "uint8");
-  const types = step.weightsOnly
-    ? `${step.weights ?? "int8"} weights`
-    : [activations, step.weights].filter(Boolean).join("/");
-  return step.config?.layers.length ? `${types} +${step.config.layers.length}` : types;
 }

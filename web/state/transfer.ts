@@ -15,6 +15,16 @@ export async function fetchFile(url: string, signal?: AbortSignal): Promise<File
   );
 }
 
+/** Reads text as Windows may have saved it, and names the file in any error. */
+export async function parseFile<Parsed>(file: File, parse: (text: string) => Parsed): Promise<Parsed> {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  try {
+    return parse(new TextDecoder({ 255: "utf-16le", 254: "utf-16be" }[bytes[0]]).decode(bytes));
+  } catch (error) {
+    throw new Error(`${file.name}: ${(error as Error).message}`);
+  }
+}
+
 export function saveFile(name: string, content: Blob | Uint8Array | string): void {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([content as BlobPart], { type: "application/octet-stream" }));

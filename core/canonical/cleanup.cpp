@@ -41,6 +41,8 @@ Rewrite fuse_bias(const Match& m, Builder& build) {
   if (m["b"]->shape() != Shape{channels})
     return decline("the constant is not one value for each output channel");
 
+  if (!is_finite(m["b"]->constant().reals())) return decline("the constant is not finite");
+
   std::vector<Value*> operands = layer.operands();
   operands.resize(definition_of(layer).position_of("bias"));
   operands.push_back(m["b"]);
@@ -70,14 +72,14 @@ const Pass kPasses[]{
      cancellations()},
     {"fuse_bias_add",
      "Makes the vector that is added to a layer without a bias its bias.",
-     1,
+     2,
      {{"fuse_bias_add",
        "(layer:CONV_2D() | layer:DEPTHWISE_CONV_2D() | layer:FULLY_CONNECTED() | layer:TRANSPOSE_CONV() |"
        " crop:STRIDED_SLICE(layer:TRANSPOSE_CONV(), begin, end, #steps)) + #b",
        fuse_bias}}},
     {"bypass_broadcast",
      "Removes a Tile that the broadcasting of an Add, Sub, Mul, Div or Maximum implies.",
-     1,
+     2,
      {{.name = "bypass_broadcast",
        .pattern =
            "wide:TILE(x) + y | wide:TILE(x) * y | wide:TILE(x) - y | y - wide:TILE(x) | wide:TILE(x) / y |"

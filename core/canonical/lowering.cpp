@@ -99,8 +99,11 @@ Pass lowering(std::string_view name, Kind kind, std::string_view summary, const 
     const int first_new = build.graph().value_id_limit();
     Value* tensor = lower({m.root(), build});
     if (m.type().domain == Domain::kTensor) return tensor;
-    // The encoder will cancel, and the name should outlive it.
-    if (tensor->id() >= first_new) tensor->name = m.root().result().name;
+    // The encoder will cancel, and the name and the known sizes should outlive it.
+    if (tensor->id() >= first_new) {
+      tensor->name = m.root().result().name;
+      tensor->type.shape = tensor->shape().refined_by(m.shape());
+    }
     return build.add(codec_of(m.type().domain).encoding(), {tensor});
   };
   return {name, summary, 0, {{name, Opcode(kind).name() + "()", rewrite, Phase::kRecognise}}};

@@ -187,8 +187,9 @@ TEST(Canonical, NothingIsFusedIntoAValueWithASecondReader) {
 TEST(Canonical, ABroadcastIsBypassedButKeptForOtherReaders) {
   const std::string text = R"(input x: float32[1, 3] input y: float32[2, 3]
     wide = canonical.TensorBroadcast(x, shape=[2, 3]) z = canonical.EltwiseSub(y, wide) output z)";
-  EXPECT_THAT(operators_of(at_o1(parse_text(text))), ElementsAre("SUB"));
-  EXPECT_THAT(operators_of(at_o1(parse_text(text + ", wide"))), ElementsAre("TILE", "SUB"));
+  const std::vector<std::string> passes{"lower_canonical", "bypass_broadcast"};
+  EXPECT_THAT(operators_of(with_passes(parse_text(text), passes)), ElementsAre("SUB"));
+  EXPECT_THAT(operators_of(with_passes(parse_text(text + ", wide"), passes)), ElementsAre("TILE", "SUB"));
 }
 
 TEST(Canonical, FaultsAreNamed) {

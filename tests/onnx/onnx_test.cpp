@@ -159,6 +159,7 @@ TEST(Onnx, WhatCannotBeConvertedRightlyIsRefused) {
        "runtimes disagree"},
       {"y = Einsum x equation=abcc->ab", "diagonal"},
       {"y = Conv x x strides=0,1", "'strides'"},
+      {"y = MaxPool x kernel_shape=1,5000 dilations=1,2 pads=0,5000,0,5000", "cannot be lowered"},
       {"y = Add x 1", "mixes float32 and int64"},
       {"function Again v\n w = local.Again v\n end w\n y = local.Again x", "nested past the limit"},
   };

@@ -81,7 +81,7 @@ Arrays of_one_type(Term x, Term y) {
 
 }  // namespace
 
-Array::Array(Emitter& emitter, Value* value, Axes order, Sizes sizes) {
+Array::Array(Emitter& emitter, Value* value, Axes order, Sizes sizes, const Array* unreshaped) {
   require(value->shape().is_ranked() && value->shape().rank() == std::ssize(order),
           "the number of axes of its result is not fixed");
   sizes.resize(order.size(), kDynamic);
@@ -94,7 +94,8 @@ Array::Array(Emitter& emitter, Value* value, Axes order, Sizes sizes) {
     }
   }
   emitter.workspace.count_step();
-  record_ = &emitter.workspace.arrays.emplace_back(&emitter, value, std::move(order), std::move(sizes));
+  record_ = &emitter.workspace.arrays.emplace_back(&emitter, value, std::move(order), std::move(sizes),
+                                                   unreshaped ? unreshaped->record_ : nullptr);
 }
 
 Shape Array::shape() const {

@@ -14,7 +14,7 @@ class Array {
   Array(Emitter& emitter, Value* value) : Array(emitter, value, all_axes(value->shape().rank())) {}
   // Axis i of the value is the array's axis order[i]. `sizes` adds to what the value's shape says; −1 adds
   // nothing.
-  Array(Emitter& emitter, Value* value, Axes order, Sizes sizes = {});
+  Array(Emitter& emitter, Value* value, Axes order, Sizes sizes = {}, const Array* unreshaped = nullptr);
 
   explicit operator bool() const { return record_ != nullptr; }
   Emitter& emitter() const { return *record_->emitter; }
@@ -22,9 +22,14 @@ class Array {
   const Axes& order() const { return record_->order; }
   const Sizes& sizes() const { return record_->sizes; }
 
+  // The array that this one is a reshape of; false if there is none.
+  Array unreshaped() const { return Array(record_->unreshaped); }
+
   int rank() const { return static_cast<int>(order().size()); }
   Element element() const { return value()->type.element; }
   bool is_constant() const { return value()->is_constant(); }
+  // Whether it is a constant, all of whose elements are this number.
+  bool is(float number) const { return is_constant() && is_all(*value(), number); }
   Shape shape() const;
   // The non-negative form of an axis; fails if there is no such axis.
   int axis(int64_t axis) const;
@@ -50,6 +55,8 @@ class Array {
   Tensor constant(std::string_view what) const;
 
  private:
+  explicit Array(const ArrayRecord* record) : record_(record) {}
+
   const ArrayRecord* record_ = nullptr;
 };
 

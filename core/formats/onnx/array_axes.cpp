@@ -51,6 +51,7 @@ Array dense(Array x, Array weights) {
 Array slice(Array x, const std::vector<Range>& ranges) {
   Sizes begins(x.rank(), 0), ends(x.rank(), 0), steps(x.rank(), 1);
   int begin_mask = (1 << x.rank()) - 1, end_mask = begin_mask;
+  Emitter& emitter = x.emitter();
   Axes sliced;
   for (auto [axis, begin, end, step] : ranges) {
     require(step != 0, "a step is 0");
@@ -58,7 +59,8 @@ Array slice(Array x, const std::vector<Range>& ranges) {
     const int64_t size = x.size(axis).is_known() ? x.size(axis).number : INT32_MAX;
     const bool reaches_end = end == x.size(axis) || (end.is_known() && end.number >= size);
     if (step == 1 && (begin == 0 || begin.number < -size) && reaches_end) continue;
-    if (step < 0 && begin.number < -size) begin = 0;
+    if (step < 0 && (!begin.is_known() || begin.number < -1))
+      begin = maximum(scalar(emitter, begin), 0 - scalar(emitter, x.size(axis))).elements()[0];
     const int stored = x.stored_axis(axis);
     begins[stored] = begin;
     steps[stored] = step;
@@ -70,7 +72,6 @@ Array slice(Array x, const std::vector<Range>& ranges) {
     sliced.push_back(x.axis(axis));
   }
   if (sliced.empty()) return x;
-  Emitter& emitter = x.emitter();
   return x.with(
       emitter.add({Code::STRIDED_SLICE, {{"begin_mask", begin_mask}, {"end_mask", end_mask}}},
                   {x.value(), emitter.vector_of(begins), emitter.vector_of(ends), emitter.vector_of(steps)}),
@@ -135,7 +136,7 @@ Array pad(Array x, const Sizes& amounts, Array value, Operation operation) {
   if (padded.empty()) return x;
   Emitter& emitter = x.emitter();
   std::vector<Value*> operands{x.value(), emitter.reshape(emitter.vector_of(stored), {x.rank(), 2})};
-  if (value && !(value.is_constant() && is_all(*value.value(), 0))) {
+  if (value && !value.is(0)) {
     require(value.element() == x.element(), "it pads {} with {}", name_of(x.element()),
             name_of(value.element()));
     operation = Code::PADV2;

@@ -110,6 +110,7 @@ Array reshape(Array x, Sizes sizes) {
   require(std::ranges::count(sizes, -1) <= 1, "only one size may be -1");
   if (const auto open = std::ranges::find(sizes, -1); open != sizes.end()) *open = leftover(x, sizes);
   if (sizes == x.sizes()) return x;
+  if (x.unreshaped() && sizes == x.unreshaped().sizes()) return x.unreshaped();
 
   std::vector<Group> groups = groups_of(x.sizes(), sizes);
   const Axes places = inverse(x.order());
@@ -127,7 +128,7 @@ Array reshape(Array x, Sizes sizes) {
   for (Size& size : sizes) {
     if (!size.is_known() && !size.is_axis) size = kDynamic;
   }
-  return {x.emitter(), result, order, sizes};
+  return {x.emitter(), result, order, sizes, &x};
 }
 
 Array reshape(Array x, int first, int end, const Sizes& sizes) {

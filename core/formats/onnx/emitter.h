@@ -34,6 +34,7 @@ struct ArrayRecord {
   Value* value;
   Axes order;
   Sizes sizes;
+  const ArrayRecord* unreshaped = nullptr;
 };
 
 // What the graphs of one import share.

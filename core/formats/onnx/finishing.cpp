@@ -90,6 +90,18 @@ Rewrite absorb_transpose(const Match& m, Builder& build) {
                    {build.reshape(m["x"], rows), build.constant(reordered, "weights"), m.operand(2)});
 }
 
+// Activations that exporters spell out. As one operator, each is faster and is rounded once when quantized.
+std::vector<Rule> activation_rules() {
+  const auto becomes = [](const Operation& operation) {
+    return [operation](const Match& m, Builder& build) -> Rewrite { return build.add(operation, {m["x"]}); };
+  };
+  const std::string gate = "(1 + TANH((x + x * x * x * 0.044715) * 0.79788456))";
+  return {{"fuse_gelu", formatted("x * 0.5 * {0} | x * {0} * 0.5 | x * ({0} * 0.5)", gate),
+           becomes({Code::GELU, {{"approximate", true}}})},
+          {"fuse_hard_swish", "x * (RELU6(x + 3) * 0.16666667 | RELU6(x + 3) / 6) | x * RELU6(x + 3) / 6",
+           becomes(Code::HARD_SWISH)}};
+}
+
 // Neither Circle nor TFLite has Erf. On [−4, 4], this fit of tanh(x × P(x²)) is within 6e-8 of it.
 Rewrite expand_erf(const Match& m, Builder& build) {
   constexpr float kCoefficients[]{1.58961788e-07F,  -5.98571649e-06F, 8.97127352e-05F, -0.000625719938F,
@@ -108,9 +120,17 @@ Rewrite expand_erf(const Match& m, Builder& build) {
 void lower_imported(Module& module, int64_t foldable_bytes) {
   WeightFolder folder(foldable_bytes);
   std::vector<Rule> rules = folder.rules();
+  rules.append_range(activation_rules());
   for (const std::string_view name : {"lower_canonical", "cancel_codecs", "fuse_bias_add", "fuse_gelu"})
     rules.append_range(pass_named(name).rules);
   apply_rules(module, rules);
+  for (const Graph& graph : module.graphs) {
+    for (const Node& node : graph.nodes()) {
+      if (node.opcode.is_circle()) continue;
+      fail("{} cannot be lowered; to see why, import with --canonical and optimise with --explain",
+           describe(*(node.result().uses().empty() ? &node : node.result().uses()[0].node)));
+    }
+  }
   apply_rules(module, {{"expand_erf", "custom.Erf(x)", expand_erf},
                        {.name = "absorb_transpose",
                         .pattern = "FULLY_CONNECTED(rows:RESHAPE(moved:TRANSPOSE(x, #p)), #w)",

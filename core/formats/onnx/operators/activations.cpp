@@ -23,7 +23,7 @@ Array clip(const Source& n) {
   };
   const Array low = bound("min", 1), high = bound("max", 2);
   const auto is = [&](Array limit, float value) {
-    return limit && x.element() == Element::FLOAT32 && limit.is_constant() && is_all(*limit.value(), value);
+    return limit && x.element() == Element::FLOAT32 && limit.is(value);
   };
   if (is(low, 0) && is(high, 6)) return apply(Code::RELU6, x);
   if (is(low, -1) && is(high, 1)) return apply(Code::RELU_N1_TO_1, x);

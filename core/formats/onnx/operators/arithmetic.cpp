@@ -42,9 +42,9 @@ Array power(const Source& n) {
     return cast(apply(Code::POW, cast(x, Element::FLOAT32), y), x.element());
   }
   // Mul has an integer kernel in every runtime.
-  if (y.is_constant() && y.shape().count() == 1 && y.rank() <= x.rank()) {
-    if (is_all(*y.value(), 2)) return x * x;
-    if (is_all(*y.value(), 3)) return x * x * x;
+  if (y.shape().count() == 1 && y.rank() <= x.rank()) {
+    if (y.is(2)) return x * x;
+    if (y.is(3)) return x * x * x;
   }
   return apply(Code::POW, x, cast(y, Element::FLOAT32));
 }

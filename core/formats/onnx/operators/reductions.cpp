@@ -110,7 +110,8 @@ Arrays standardize(Array x, const Axes& axes, const Source& n) {
 }
 
 Array scale_channels(Array x, Array scale, Array shift) {
-  return x * along(scale, 1, x.rank()) + along(shift, 1, x.rank());
+  if (!scale.is(1)) x = x * along(scale, 1, x.rank());
+  return shift.is(0) ? x : x + along(shift, 1, x.rank());
 }
 
 Array batch_normalization(const Source& n) {
@@ -133,16 +134,29 @@ Array rms_normalization(const Source& n) {
   return x * inverse_root_mean_square(x, axes_from(x.axis(n.integer("axis", -1)), x), n) * n.input(1);
 }
 
+// [batch, groups, channels of a group, pixels], standardized group by group.
+Array standardize_groups(Array x, int groups, const Source& n) {
+  require(x.fixed_size(1) % groups == 0, "{} channels cannot form {} groups", x.fixed_size(1), groups);
+  return standardize(reshape(merge_axes(x, 2, x.rank()), 1, 2, {groups, x.fixed_size(1) / groups}), {2, 3},
+                     n)[0];
+}
+
 // Before opset 21, the scale and the shift have one value for each group.
 Array group_normalization(const Source& n) {
-  const Array x = n.input();
-  const int groups = n.count("num_groups");
-  require(x.fixed_size(1) % groups == 0, "{} channels cannot form {} groups", x.fixed_size(1), groups);
-  const Array grouped = reshape(merge_axes(x, 2, x.rank()), 1, 2, {groups, x.fixed_size(1) / groups});
-  const Array standard = standardize(grouped, {2, 3}, n)[0];
-  if (n.input(1).shape() == Shape{groups})
-    return reshape(scale_channels(standard, n.input(1), n.input(2)), x.sizes());
+  const Array x = n.input(), standard = standardize_groups(x, n.count("num_groups"), n);
+  if (n.opset < 21) return reshape(scale_channels(standard, n.input(1), n.input(2)), x.sizes());
   return scale_channels(reshape(standard, x.sizes()), n.input(1), n.input(2));
+}
+
+// PyTorch exports a group norm as this operator between two reshapes, which would need two Transposes.
+Array instance_normalization(const Source& n) {
+  const Array x = n.input(), image = x.unreshaped();
+  const bool is_group_norm = x.rank() == 3 && image && image.rank() > 2 && image.size(0) == x.size(0) &&
+                             x.size(1).number > 0 && image.size(1).number > 0 &&
+                             image.size(1).number % x.size(1).number == 0;
+  if (!is_group_norm) return scale_channels(standardize(x, axes_from(2, x), n)[0], n.input(1), n.input(2));
+  const Array groups = scale_channels(standardize_groups(image, x.fixed_size(1), n), n.input(1), n.input(2));
+  return reshape(reshape(groups, image.sizes()), {x.size(0), x.size(1), -1});
 }
 
 // Where the norm is 0, so is the result.
@@ -182,10 +196,7 @@ const Converter kConverters[]{
     {"CumSum", "exclusive reverse", cumulative_sum},
 
     {"BatchNormalization", "epsilon is_test momentum spatial training_mode=0", batch_normalization},
-    {"InstanceNormalization", "epsilon",
-     [](const Source& n) {
-       return scale_channels(standardize(n.input(), axes_from(2, n.input()), n)[0], n.input(1), n.input(2));
-     }},
+    {"InstanceNormalization", "epsilon", instance_normalization},
     {"LayerNormalization", "axis epsilon stash_type", layer_normalization},
     {"RMSNormalization", "axis epsilon stash_type", rms_normalization},
     {"GroupNormalization", "epsilon num_groups stash_type", group_normalization},

@@ -96,9 +96,9 @@ Array tile(const Source& n) {
 Array range(const Source& n) {
   const Array start = reshape(n.input(0), {}), limit = reshape(n.input(1), {}),
               delta = reshape(n.input(2), {});
-  const auto is = [](Array x, float value) { return x.is_constant() && is_all(*x.value(), value); };
+
   const bool counts = is_integer(start.element());
-  if (counts && is(start, 0) && is(delta, 1) && limit.elements()[0].is_axis)
+  if (counts && start.is(0) && delta.is(1) && limit.elements()[0].is_axis)
     return cast(indices_below(n.emitter, limit.elements()[0]), start.element());
   const Array steps =
       counts ? 0 - apply(Code::FLOOR_DIV, cast(start - limit, Element::INT32), cast(delta, Element::INT32))
@@ -141,9 +141,7 @@ Array move_blocks(Code code, const Source& n) {
 }
 
 Results dropout(const Source& n) {
-  const Array training = n.optional(2);
-  require(n.opset >= 7 || n.flag("is_test"), "training mode is not supported");
-  require(!training || is_all(*constant(n.emitter, training.constant("training_mode")).value(), 0),
+  require(n.opset < 7 ? n.flag("is_test") : !n.optional(2) || n.input(2).is(0),
           "training mode is not supported");
   const Element mask = n.opset < 10 ? n.input().element() : Element::BOOL;
   return Arrays{n.input(), n.gives(1) ? expand(number(n.emitter, 1, mask), n.input().sizes()) : Array()};

@@ -181,6 +181,9 @@ Array convolve_transposed(const Source& n) {
 }
 
 Array pool_image(Kind kind, const Source& n, Array image, const Slide& rows, const Slide& columns) {
+  require(!(rows.pads_at_run_time || columns.pads_at_run_time) ||
+              (!n.flag("count_include_pad") && rows.dilation == 1 && columns.dilation == 1),
+          "this automatic padding needs fixed sizes");
   Operation operation = sliding(kind, rows, columns);
   operation.options.set("window", std::vector{rows.window, columns.window});
   operation.options.set("ceil", n.flag("ceil_mode") && auto_pad(n) == "NOTSET");

@@ -20,4 +20,16 @@ struct Lines {
   }
 };
 
+// Runs function(row, output row) along the last axis of the floats of the first operand. A scalar is one row.
+Run on_rows(const Call& call, auto function) {
+  const Shape& shape = call.operand(0).shape();
+  return
+      [function, length = shape.empty() ? 1 : shape[-1], &input = call.operand(0), &result = call.result()] {
+        const std::span<const float> x = input.values<float>();
+        float* const y = result.values<float>().data();
+        for (size_t first = 0; first < x.size(); first += length)
+          function(x.subspan(first, length), y + first);
+      };
+}
+
 }  // namespace circlet

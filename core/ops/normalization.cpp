@@ -3,7 +3,7 @@
 
 #include "kernels/elementwise.h"
 #include "ops/activation.h"
-#include "ops/sizes.h"
+#include "ops/lines.h"
 
 namespace circlet {
 namespace {
@@ -24,16 +24,6 @@ const Slot& channel_values(const Call& call, std::string_view name, int channels
   require(slot.count() == 1 || slot.count() == channels, "the operand '{}' has {} values for {} channels",
           name, slot.count(), channels);
   return slot;
-}
-
-// Runs function(row, output row) along the last axis.
-Run on_rows(const Call& call, std::function<void(std::span<const float>, float*)> function) {
-  return [function = std::move(function), length = call.operand(0).shape()[-1], &input = call.operand(0),
-          &result = call.result()] {
-    const std::span<const float> x = input.values<float>();
-    for (size_t first = 0; first < x.size(); first += length)
-      function(x.subspan(first, length), &result.values<float>()[first]);
-  };
 }
 
 double sum_of_squares(std::span<const float> values) {

@@ -19,8 +19,8 @@ namespace {
 
 // Sharing a grid this much coarser costs the other readers less than a second rounding costs this one.
 constexpr float kTolerableWidening = 1.25;
-// Runtimes refuse, or overflow on, a result whose scale is much finer than the terms that it is made of.
-constexpr float kGreatestMultiplier = 128;
+// Runtimes refuse, or overflow on, a sum with a scale much finer than its terms.
+constexpr float kGreatestSumRatio = 128;
 constexpr int kNoGroup = -1;
 
 struct Group {
@@ -154,7 +154,8 @@ class Planner {
       group(index).keeps_whole_numbers = true;
       group(index).least_scale = node.code() == Code::FLOOR_MOD ? 0 : 1;
     }
-    if (shares_range(node) && !results.empty()) share(node, results);
+    if ((shares_range(node) || clamps_without_rescaling(rules_, node)) && !results.empty())
+      share(node, results);
     // Equal values must get equal codes.
     if (results.empty() && reads.size() == 2 && data_positions(node).size() == 2) {
       groups_.push_back({element, group(reads[0]).range.united(group(reads[1]).range)});
@@ -185,11 +186,13 @@ class Planner {
     }
   }
 
+  // A scale finer than that of one product gains nothing, and overflows in integer kernels.
   void limit_multiplier(const Node& node) {
     if (node.results().empty() || written_[node.result().id()] == kNoGroup) return;
     const auto scale = [&](int position) { return coding(read_[node.id()][position]).grid.scale; };
     float term = 0;
-    if (node.code() == Code::ADD || node.code() == Code::SUB) term = std::max(scale(0), scale(1));
+    if (node.code() == Code::ADD || node.code() == Code::SUB)
+      term = std::max(scale(0), scale(1)) / kGreatestSumRatio;
     if (node.code() == Code::MUL || node.code() == Code::BATCH_MATMUL) term = scale(0) * scale(1);
     if (is_layer(node)) {
       const Grid weights =
@@ -197,7 +200,7 @@ class Planner {
       term = scale(data_positions(node).at(0)) * weights.scale;
     }
     float& least = group(written_[node.result().id()]).least_scale;
-    least = std::max(least, term / kGreatestMultiplier);
+    least = std::max(least, term);
   }
 
   Coding coding(int index) {

@@ -4,6 +4,7 @@
 
 #include "ops/layer_geometry.h"
 #include "quantize/concatenations.h"
+#include "quantize/normalizations.h"
 #include "quantize/operands.h"
 #include "quantize/ranges.h"
 #include "quantize/runtimes.h"
@@ -119,6 +120,24 @@ class FloatNotes {
  private:
   std::map<std::pair<std::string, std::string>, std::pair<std::string, int>> groups_;
 };
+
+void keep_normalizations_float(const CalibratedGraph& subject, const Requests& requests,
+                               std::vector<Precision>& precisions, std::vector<Note>& notes) {
+  std::vector<const Value*> roots;
+  for (const Node& node : subject.graph.nodes()) {
+    const Precision wanted = requests.of(subject.index, node);
+    if (wanted.is_float() || requests.is_named(subject.index, node)) continue;
+    const std::vector<const Node*> parts = fragile_normalization(subject, node, wanted.activations);
+    if (!parts.empty()) roots.push_back(&node.result());
+    for (const Node* part : parts) {
+      if (!requests.is_named(subject.index, *part)) precisions[part->id()] = {};
+    }
+  }
+  if (roots.empty()) return;
+  notes.push_back({Note::Kind::kStaysFloat, subject.key_of(*roots[0]),
+                   formatted("Normalisation stays float around {}{}, as its variance would round to 0.",
+                             quote(roots[0]->name), and_more(roots.size() - 1))});
+}
 
 // Values that are only moved or squashed between float operators gain nothing from being rounded on the way.
 void keep_bridges_float(const Graph& graph, const std::function<bool(const Node&)>& is_free,
@@ -247,9 +266,11 @@ std::vector<Precision> choose_precisions(const CalibratedGraph& subject, const R
     }
   }
   float_notes.write(notes);
-  if (settings.weights_only || settings.target == Target::kTfliteMicro) return precisions;
+  if (settings.weights_only || settings.insists_on_integers || settings.target == Target::kTfliteMicro)
+    return precisions;
 
   const auto is_free = [&](const Node& node) { return !requests.is_named(subject.index, node); };
+  keep_normalizations_float(subject, requests, precisions, notes);
   keep_bridges_float(graph, is_free, std::ranges::contains(outputs, FLOAT32), precisions);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i] != FLOAT32) continue;

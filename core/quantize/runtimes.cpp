@@ -75,10 +75,10 @@ const std::vector<Support>& support_table() {
       {kOne | kLite8 | kMicro, {SQUARED_DIFFERENCE}},
       {kOne | kLiteU8 | kLite8, {GELU, TILE, TOPK_V2}},
       {kOne | kLite8 | kLite16, {EXP}},
-      {kOne | kMicro8, {ADD_N, DIV, EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT_EQUAL}},
+      {kOne | kMicro8, {DIV, EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, NOT_EQUAL}},
       {kOne,
-       {CEIL, FLOOR, FLOOR_DIV, FLOOR_MOD, INSTANCE_NORM, LOCAL_RESPONSE_NORMALIZATION, NEG, ONE_HOT, POW,
-        REDUCE_PROD, REVERSE_SEQUENCE, RMS_NORM, SQRT, UNIQUE}},
+       {ADD_N, CEIL, FLOOR, FLOOR_DIV, FLOOR_MOD, INSTANCE_NORM, LOCAL_RESPONSE_NORMALIZATION, NEG, ONE_HOT,
+        POW, REDUCE_PROD, REVERSE_SEQUENCE, RMS_NORM, SQRT, UNIQUE}},
       {kLiteU8 | kLite8 | kMicro8, {HARD_SWISH}},
       {kLite | kMicro8, {GATHER_ND}},
       {kLite8 | kLite16 | kMicro8, {FILL}},
@@ -134,7 +134,23 @@ bool is_micro_plumbing(Code code) {
       code);
 }
 
+// It plans all sizes in advance, gives indices only as int32, and pads a batch with the code 0.
+bool suits_micro(const Node& node) {
+  const Operator& definition = definition_of(node);
+  for (int i = 0; i < std::ssize(node.operands()); ++i) {
+    if (node.operand(i) && definition.operand_at(i).kind == Operand::Kind::kParameter &&
+        !node.operand(i)->is_constant() && node.code() != RESHAPE)
+      return false;
+  }
+  if (node.code() == ARG_MAX || node.code() == ARG_MIN) return node.result().type.element == INT32;
+  return node.code() != SPACE_TO_BATCH_ND || std::ranges::max(node.operand(2)->constant().integers()) == 0;
+}
+
 bool runs_on_micro(const Node& node) {
+  const auto is_uint8 = [](const Value* value) {
+    return value && value->type.element == UINT8 && !value->is_input() && !value->is_output();
+  };
+  if (std::ranges::any_of(node.results(), is_uint8)) return false;
   if (node.code() == QUANTIZE || node.code() == DEQUANTIZE || node.code() == SHAPE) return true;
   const auto is_real = [](const Value* value) { return value && is_float(value->type.element); };
   if (std::ranges::any_of(node.operands(), is_real) || std::ranges::any_of(node.results(), is_real))
@@ -163,9 +179,14 @@ void require_types(Target target, Element activations, Element weights) {
 bool has_kernel(Target target, const Node& node, Element element) {
   if (target == Target::kAny) return true;
   if (is_tflite(target) && !clamp_of(node.activation())) return false;
-  return std::ranges::any_of(support_table(), [&](const Support& row) {
+  const bool is_listed = std::ranges::any_of(support_table(), [&](const Support& row) {
     return (row.kernels & kernel_for(target, element)) != 0 && std::ranges::contains(row.codes, node.code());
   });
+  return is_listed && (target != Target::kTfliteMicro || suits_micro(node));
+}
+
+bool clamps_without_rescaling(Target target, const Node& node) {
+  return target == Target::kTfliteMicro && node.code() == RELU6;
 }
 
 bool has_channel_scales(Target target, Code code, Element activations) {

@@ -22,6 +22,9 @@ void require_types(Target target, Element activations, Element weights);
 // Whether the runtime has a kernel for the node on codes of this type.
 bool has_kernel(Target target, const Node& node, Element element);
 
+// Whether the runtime's kernel needs one grid on both sides, although the operator itself does not.
+bool clamps_without_rescaling(Target target, const Node& node);
+
 // Whether a layer with such activations heeds more than the first of its weights' scales.
 bool has_channel_scales(Target target, Code code, Element activations);
 

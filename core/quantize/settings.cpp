@@ -22,6 +22,7 @@ Element QuantizeSettings::weight_type() const {
 QuantizeSettings one_quantize_settings(Element activations) {
   return {.activations = activations,
           .granularity = Granularity::kLayer,
+          .insists_on_integers = true,
           .ranges = {.method = RangeMethod::kPercentile},
           .input_types = {activations},
           .output_types = {activations},

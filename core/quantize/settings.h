@@ -55,6 +55,8 @@ struct QuantizeSettings {
   Granularity granularity = Granularity::kChannel;
   int block_size = 0;  // How many weights share a scale, where the format has blocks. 0 for a whole channel.
   std::vector<LayerSettings> layers;
+  // Quantizes even what is better left in float: a spelled-out normalisation, an output of unlike parts.
+  bool insists_on_integers = false;
 
   RangeSettings ranges;
   std::optional<Rounding> rounding;  // If empty: GPTQ for four bits when there is data.

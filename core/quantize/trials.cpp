@@ -81,8 +81,8 @@ class Trials : public Stage {
     if (best_.equalizes) prepare_equalized();
     if (!is_automatic_ || !has_8_bits || draft.samples.empty()) return;
 
-    const size_t count =
-        std::min<size_t>(trial_samples(draft.model, draft.statistics.samples), draft.samples.size());
+    const size_t count = std::min<size_t>(
+        trial_samples(draft.model, draft.statistics.samples, draft.samples[0]), draft.samples.size());
     for (size_t i = 0; i < count; ++i) samples_.push_back(draft.samples[i * draft.samples.size() / count]);
     list_changes();
     interpreter_.emplace(draft.model);
@@ -223,8 +223,14 @@ double work_of(const Module& module) {
   return work;
 }
 
-int trial_samples(const Module& module, int available) {
-  const double runs = std::max(available / 8.0, kMomentOfWork / work_of(module));
+int trial_samples(const Module& module, int available, const Sample& sample) {
+  double growth = 1;
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const int64_t declared = module.main().inputs().at(i)->shape().settled().count();
+    growth = std::max(
+        growth, static_cast<double>(sample[i].count()) / static_cast<double>(std::max<int64_t>(declared, 1)));
+  }
+  const double runs = std::max(available / 8.0, kMomentOfWork / (work_of(module) * growth));
   return std::min(available, static_cast<int>(std::clamp(runs / kUsualRuns, 4.0, 64.0)));
 }
 

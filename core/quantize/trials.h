@@ -9,8 +9,9 @@ namespace circlet {
 // What running one sample costs, in multiply-adds.
 double work_of(const Module& module);
 
-// As many as cost an eighth of calibration in all, or a moment if that is more.
-int trial_samples(const Module& module, int available);
+// As many as cost an eighth of calibration in all, or a moment if that is more. A sample tells the dynamic
+// sizes.
+int trial_samples(const Module& module, int available, const Sample& sample = {});
 
 // Settles the draft's range method, equalisation and bias correction. Without samples, or unless the ranges
 // are automatic, it runs nothing and applies the settings.

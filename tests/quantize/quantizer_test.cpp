@@ -94,6 +94,29 @@ TEST(Quantizer, LeavesInFloatWhatTheRuntimeLacks) {
             "NEG \"b\" stays float: LiteRT has no int8 kernel for it.\n");
 }
 
+// One row is 300 times as large as the other.
+TEST(Quantizer, KeepsANormalisationFloatWhereItsVarianceWouldVanish) {
+  const Module model = parse_text(R"(input x: float32[2, 64]
+    rows = MUL(x, [[1.0], [300.0]])
+    mean = MEAN(rows, [1], keep_dims=true)
+    centred = SUB(rows, mean)
+    squares = MUL(centred, centred)
+    variance = MEAN(squares, [1], keep_dims=true)
+    padded = ADD(variance, 1e-5)
+    inverse = RSQRT(padded)
+    y = MUL(centred, inverse)
+    output y)");
+  const std::vector<Sample> samples = random_samples(model);
+  const Quantized kept = quantize_on(model, samples, {.activations = INT16});
+  EXPECT_THAT(notes_of(kept, Note::Kind::kStaysFloat),
+              HasSubstr("Normalisation stays float around \"inverse\""));
+  EXPECT_GT(sqnr_of(model, kept.module, samples), 35);
+  EXPECT_LT(
+      sqnr_of(model, quantize_on(model, samples, {.activations = INT16, .insists_on_integers = true}).module,
+              samples),
+      15);
+}
+
 TEST(Quantizer, QuantizesInsideTheBranchesThatRan) {
   const Module model = parse_text(R"(input x: float32[1, 8]
     const always: bool[1] = [true]

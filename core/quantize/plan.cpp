@@ -238,6 +238,11 @@ Type Coding::type(Shape shape) const {
   return is_float() ? Type{element, std::move(shape)} : quantized_type(std::move(shape), element, grid);
 }
 
+Range Coding::range() const {
+  const auto real = [&](int64_t code) { return grid.scale * static_cast<float>(code - grid.zero_point); };
+  return {real(code_range(element).min), real(code_range(element).max)};
+}
+
 QuantizationPlan plan_quantization(const CalibratedGraph& subject, const QuantizeSettings& settings,
                                    std::vector<Precision> precisions, std::span<const Element> inputs,
                                    std::span<const Element> outputs, std::vector<Note>& notes) {

@@ -14,6 +14,8 @@ struct Coding {
   static Coding of(const Type& type);
   bool is_float() const { return element == Element::FLOAT32; }
   Type type(Shape shape) const;
+  // What the codes stand for.
+  Range range() const;
   bool operator==(const Coding&) const = default;
 };
 

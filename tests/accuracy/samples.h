@@ -35,7 +35,6 @@ inline std::vector<Sample> smooth_samples(const Module& module, int count, int f
 
 inline Quantized run_job(const Module& module, Statistics statistics, QuantizeSettings settings,
                          std::vector<Sample> samples) {
-  settings.equalize = settings.equalize.value_or(false);
   QuantizationJob job(module, std::move(statistics), std::move(settings), std::move(samples));
   while (job.step()) continue;
   return job.result();

@@ -138,21 +138,11 @@ TEST(QuantizeCorpus, AgreesWithOne) {
   EXPECT_EQ(excused, 11);
 }
 
-std::vector<Sample> pictures(const Tensor& array) {
-  const Type type{Element::FLOAT32, {1, 32, 32, 3}};
-  const std::vector<float> pixels = array.reals();
-  std::vector<Sample> samples;
-  for (std::span rest(pixels); !rest.empty(); rest = rest.subspan(type.shape.count()))
-    samples.push_back({Tensor::from_reals(type, rest.first(type.shape.count()))});
-  return samples;
-}
-
 TEST(QuantizeResnet8, KeepsItsAccuracyAndBeatsThePeers) {
   const Module model = optimize(read_shared_model("real/models/resnet8/model.circle"), {.level = 1}).module;
-  const std::vector<Sample> calibration =
-      pictures(read_npz("real/data/cifar10_calibration.npz").at("input0"));
+  const std::vector<Sample> calibration = cifar_pictures("calibration");
   const std::map<std::string, Tensor> test = read_npz("real/data/cifar10_test.npz");
-  const std::vector<Sample> samples = pictures(test.at("input0"));
+  const std::vector<Sample> samples = cifar_pictures("test");
   const std::vector<int64_t> labels = test.at("labels").integers();
   // ONE's uint8 per channel has 24.3 dB, and TFLite's int8 21.7 dB.
   for (const auto& [target, least] : {std::pair{Target::kAny, 24.3}, {Target::kLiteRt, 22.7}}) {

@@ -80,4 +80,14 @@ testing::AssertionResult conforms(const Module& module, const std::vector<Tensor
   return testing::AssertionSuccess();
 }
 
+std::vector<std::vector<Tensor>> cifar_pictures(std::string_view part) {
+  const Type type{Element::FLOAT32, {1, 32, 32, 3}};
+  const std::vector<float> pixels =
+      read_npz(formatted("real/data/cifar10_{}.npz", part)).at("input0").reals();
+  std::vector<std::vector<Tensor>> samples;
+  for (std::span rest(pixels); !rest.empty(); rest = rest.subspan(type.shape.count()))
+    samples.push_back({Tensor::from_reals(type, rest.first(type.shape.count()))});
+  return samples;
+}
+
 }  // namespace circlet

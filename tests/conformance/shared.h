@@ -17,6 +17,9 @@ std::map<std::string, Tensor> read_npz(std::string_view relative);
 // The arrays `prefix`0, `prefix`1... of a file.
 std::vector<Tensor> read_numbered(std::string_view relative, std::string_view prefix);
 
+// The samples of real/data/cifar10_<part>.npz, for resnet8.
+std::vector<std::vector<Tensor>> cifar_pictures(std::string_view part);
+
 // A folder of corpus/ops or real/models.
 struct SharedModel {
   std::string name;

@@ -28,11 +28,7 @@ float step_of(const Patient& patient) {
              : coding.grid.scale;
 }
 
-Range representable(const Patient& patient) {
-  const auto [element, grid] = Coding::of(patient.second->type);
-  const auto real = [&](int64_t code) { return grid.scale * static_cast<float>(code - grid.zero_point); };
-  return {real(code_range(element).min), real(code_range(element).max)};
-}
+Range representable(const Patient& patient) { return Coding::of(patient.second->type).range(); }
 
 // Not by the runtime, as that of probabilities is.
 bool has_calibrated_range(const Patient& patient) {

@@ -4,6 +4,7 @@
 #include "kernels/feedback.h"
 #include "ops/layer_weights.h"
 #include "ops/layers.h"
+#include "quantize/plan.h"
 #include "support/checked.h"
 #include "support/random.h"
 
@@ -63,7 +64,13 @@ void DriftObserver::add_error_of_addend(Product& product) const {
   const auto rounded = quantized_.find(sample_, addend_of(*product.layer.plain));
   if (!exact || !rounded || exact->shape() != product.result.shape() || rounded->shape() != exact->shape())
     return;
-  kernels::add_scaled(product.result.values<float>(), exact->reals().data(), 1);
+  std::vector<float> wanted = exact->reals();
+  // The quantizer cuts off on purpose what a Relu after the sum would hide.
+  if (const Coding coding = Coding::of(rounded->type); !coding.is_float()) {
+    const float least = coding.range().min;
+    for (float& value : wanted) value = std::max(value, least);
+  }
+  kernels::add_scaled(product.result.values<float>(), wanted.data(), 1);
   kernels::add_scaled(product.result.values<float>(), rounded->reals().data(), -1);
 }
 

@@ -6,7 +6,7 @@
 #include "interpreter/folding.h"
 #include "interpreter/interpreter.h"
 #include "ir/operator.h"
-#include "support/random.h"
+#include "passes/seeded_inputs.h"
 #include "support/text.h"
 
 namespace circlet {
@@ -14,37 +14,9 @@ namespace {
 
 using KnownTensors = Evaluator<Tensor>::Values;
 
-// How inputs are drawn. Later styles serve operators that refuse the earlier ones, or give NaN.
-struct Style {
-  float low;  // Of floats and plain integers. Quantized codes always span their type.
-  float high;
-  int dynamic_size;
-};
-constexpr std::array<Style, 6> kStyles{
-    {{-8, 8, 2}, {-8, 8, 1}, {0.25F, 2, 2}, {-2, 2, 3}, {1, 2, 1}, {0, 1, 1}}};
-
 constexpr int kEnoughElements = 16;
 constexpr int64_t kMostElements = int64_t{1} << 25;
 constexpr int kCroppedSide = 8;
-
-Tensor draw(Type type, const Style& style, bool is_radicand, Random& random) {
-  if (is_float(type.element)) {
-    std::vector<float> reals(type.shape.count());
-    for (float& real : reals) real = random.real(style.low, style.high);
-    return Tensor::from_reals(std::move(type), reals);
-  }
-  const CodeRange range = type.element == Element::BOOL ? CodeRange{0, 1} : code_range(type.element);
-  const bool spans_type =
-      type.element == Element::BOOL || (type.is_quantized() && bits_of(type.element) <= 16);
-  const int64_t lowest_code =
-      is_radicand ? std::clamp(type.quantization.zero_point_at(0), range.min, range.max) : range.min;
-  const int low =
-      static_cast<int>(spans_type ? lowest_code : std::max<int64_t>(range.min, std::floor(style.low)));
-  const int high = static_cast<int>(spans_type ? range.max : style.high - 1);
-  std::vector<int64_t> integers(type.shape.count());
-  for (int64_t& integer : integers) integer = random.integer(low, high);
-  return Tensor::from_integers(std::move(type), integers);
-}
 
 // Adds the wanted values, and all that they need, to `known`.
 std::vector<Tensor> compute(const std::vector<Value*>& wanted, KnownTensors& known) {
@@ -62,12 +34,6 @@ Tensor next_codes(const Tensor& tensor, int step) {
 }
 
 bool is_inexact(const Type& type) { return is_float(type.element) || type.is_quantized(); }
-
-float finite_peak(const std::vector<float>& reals) {
-  float peak = 0;
-  for (const float real : reals) peak = std::isfinite(real) ? std::max(peak, std::abs(real)) : peak;
-  return peak;
-}
 
 // Whether the operator does the same at each pixel, so that a small picture tests it as well as a large one.
 bool is_same_at_each_pixel(const Node* node) {
@@ -87,7 +53,7 @@ class RewriteCheck {
       : match_(match), results_(results), may_crop_(may_crop), random_(match.root().id()) {}
 
   bool run() {
-    for (const Style& style : kStyles) {
+    for (const InputStyle& style : kInputStyles) {
       if (try_style(style) && (compared_ >= kEnoughElements || match_.shape().count() == 0)) return true;
       may_crop_ = false;
     }
@@ -96,7 +62,7 @@ class RewriteCheck {
 
  private:
   // Whether the original ran, and gave only finite results.
-  bool try_style(const Style& style) {
+  bool try_style(const InputStyle& style) {
     KnownTensors original;
     std::vector<Tensor> expected;
     try {
@@ -116,7 +82,7 @@ class RewriteCheck {
     return finite;
   }
 
-  KnownTensors draw_inputs(const Style& style) {
+  KnownTensors draw_inputs(const InputStyle& style) {
     KnownTensors inputs;
     for (const Node* node : match_.nodes()) {
       for (const Value* operand : node->operands()) {
@@ -126,8 +92,8 @@ class RewriteCheck {
         std::ranges::replace(shape, kDynamic, style.dynamic_size);
         for (int axis = 1; may_crop_ && axis <= 2; ++axis) shape[axis] = std::min(shape[axis], kCroppedSide);
         require(shape.count() <= kMostElements, "too large to check");
-        inputs.emplace(operand,
-                       draw(operand->type.with_shape(shape), style, node->code() == Code::SQRT, random_));
+        inputs.emplace(operand, seeded_tensor(operand->type.with_shape(shape), style,
+                                              node->code() == Code::SQRT, random_));
       }
     }
     return inputs;

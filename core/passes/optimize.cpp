@@ -2,26 +2,22 @@
 
 #include <algorithm>
 
-#include "ir/region.h"
 #include "ir/summary.h"
 #include "ir/verifier.h"
-#include "passes/declarations.h"
+#include "passes/model_check.h"
+#include "passes/pipeline.h"
 #include "passes/profile.h"
-#include "passes/rewriter.h"
 #include "passes/standing_rules.h"
 #include "support/text.h"
 
 namespace circlet {
 namespace {
 
+using Verdict = OptimizationReport::Verdict;
+
 const Pass kDisableValidation{"disable_validation",
                               "Skips the last check of the optimised model's structure."};
 const Pass kMuteWarnings{"mute_warnings", "Drops the warnings about faults that were put right."};
-
-// Of the phases whose rules stay active in each other.
-bool simplifies(Phase phase) {
-  return phase == Phase::kRecognise || phase == Phase::kSimplify || phase == Phase::kMove;
-}
 
 Flags flags_of(const OptimizeSettings& settings) {
   require(0 <= settings.level && settings.level <= 2, "there is no level -O{}; use -O1 or -O2",
@@ -39,164 +35,116 @@ Flags flags_of(const OptimizeSettings& settings) {
   return flags;
 }
 
-std::string verdict_message(const RewriteLog& log) {
-  if (!log.verify) return "the rewrites were not checked";
+// Returns why rules declined, if the log asks for that.
+std::vector<OptimizationReport::Declined> run_passes(Module& module, const OptimizeSettings& settings,
+                                                     RewriteLog& log) {
+  const Flags flags = flags_of(settings);
+  const std::vector<Rule> standing = standing_rules(flags);
+  Pipeline pipeline(module, log);
+  pipeline.add(flags);
+  pipeline.add(settings.rules);
+  pipeline.add(standing);
+  pipeline.run_in_phases();
+  return pipeline.declined();
+}
+
+// Of any other model, only the rewritten regions are run. A loop could take any time.
+bool is_quick_to_run(const Module& module, const Summary& summary) {
+  return module.graphs.size() == 1 && module.operator_count() <= 2000 &&
+         summary.multiply_adds <= 1'000'000'000 &&
+         summary.weight_bytes + summary.peak_activation_bytes <= 32 << 20;
+}
+
+bool changes_on_purpose(const OptimizationReport::Fired& fired) {
+  return !fired.pass.empty() && pass_named(fired.pass).changes != Pass::Changes::kNothing;
+}
+
+// The same input gives the same edits, so running the passes again with a limit gives each state in between.
+RewriteLog::Edit first_harmful_edit(const Module& original, const OptimizeSettings& settings,
+                                    const ModelCheck& check, const RewriteLog& whole) {
+  RewriteLog::Edit culprit = whole.latest;
+  for (int64_t harmless = 0, harmful = whole.edits; harmful - harmless > 1;) {
+    RewriteLog log{.edit_limit = (harmless + harmful) / 2};
+    Module module = original;
+    run_passes(module, settings, log);
+    const bool differs = !check.difference_of(module).empty();
+    (differs ? harmful : harmless) = log.edit_limit;
+    if (differs) culprit = log.latest;
+  }
+  return culprit;
+}
+
+// Runs both models whole, which also covers edits that have no region of their own. A rewrite whose own
+// results were the same can show here only because the model magnifies rounding, as an ArgMax does.
+std::pair<Verdict, std::string> check_whole(const Module& original, const Module& optimized,
+                                            const OptimizeSettings& settings, const RewriteLog& log) {
+  const std::optional<ModelCheck> check = ModelCheck::of(original);
+  if (!check) return {Verdict::kPassed, ""};
+  const std::string difference = check->difference_of(optimized);
+  if (difference.empty()) return {Verdict::kPassed, "the whole model gives the same outputs"};
+  const RewriteLog::Edit culprit = first_harmful_edit(original, settings, *check, log);
+  if (culprit.has_own_check && !log.unchecked.contains(culprit.rule))
+    return {Verdict::kPartial,
+            formatted("{}, since the model magnifies the rounding of {}", difference, culprit.rule)};
+  fail_for_wrong_rule(culprit, "the model", difference);
+}
+
+void give_verdict(OptimizationReport& report, const RewriteLog& log,
+                  const std::pair<Verdict, std::string>& whole) {
   std::vector<std::string> parts;
   if (log.checked > 0)
-    parts.push_back(formatted("same results on seeded inputs after {} rewrite{}", log.checked,
+    parts.push_back(formatted("same results on seeded inputs for {} rewrite{}", log.checked,
                               log.checked == 1 ? "" : "s"));
   for (const auto& [rule, count] : log.unchecked)
     parts.push_back(formatted("{} × {} could not be run", count, rule));
-  return parts.empty() ? "no rewrite needed a check" : join(parts, "; ");
-}
-
-class Pipeline {
- public:
-  Pipeline(Module& module, bool verify, bool explain) : module_(module), log_{verify, explain} {
-    for (Graph& graph : module.graphs) rewriters_.emplace_back(graph, log_);
+  for (const OptimizationReport::Fired& fired : log.fired) {
+    if (changes_on_purpose(fired)) parts.push_back(formatted("{} changes the model on purpose", fired.pass));
   }
-
-  void add(const std::vector<Rule>& rules, const Pass* pass = nullptr) {
-    for (const Rule& rule : rules) rules_.emplace_back(rule, pass);
-  }
-
-  void add(const Pass& pass) {
-    add(pass.rules, &pass);
-    if (pass.transform) transforms_.push_back(&pass);
-  }
-
-  // All the rules at once, whatever their phases.
-  void run_together() {
-    edit([&] { run_rules([](Phase) { return true; }); });
-  }
-
-  void run_in_phases(const Flags& flags) {
-    run_phase(Phase::kInterface, flags);
-    edit([&] {
-      for (const Phase phase :
-           {Phase::kRecognise, Phase::kLayout, Phase::kSimplify, Phase::kMove, Phase::kFinish, Phase::kStore})
-        run_phase(phase, flags);
-    });
-    run_phase(Phase::kDescribe, flags);
-  }
-
-  void report(OptimizationReport& report) const;
-
- private:
-  void edit(const std::function<void()>& work);
-  void run_rules(const std::function<bool(Phase)>& is_active);
-  void run_phase(Phase phase, const Flags& flags);
-  void transform(const Pass& pass, const Flags& flags);
-
-  Module& module_;
-  RewriteLog log_;
-  std::deque<Rewriter> rewriters_;
-  std::deque<ActiveRule> rules_;
-  std::vector<const Pass*> transforms_;
-};
-
-// Prepares the model for rules, and tidies it after them.
-void Pipeline::edit(const std::function<void()>& work) {
-  const size_t operators = module_.operator_count();
-  std::vector<Declarations> declarations;
-  for (Graph& graph : module_.graphs) {
-    remove_dead_code(graph);
-    declarations.emplace_back(graph);
-  }
-  for (Rewriter& rewriter : rewriters_) rewriter.infer_shapes();
-  work();
-  for (const Declarations& declared : declarations) declared.restore();
-  for (Graph& graph : module_.graphs) log_.lineage.expand_groups(graph);
-  if (log_.edits > 0 || module_.operator_count() != operators) module_.finish_edit();
-}
-
-void Pipeline::run_rules(const std::function<bool(Phase)>& is_active) {
-  std::vector<const ActiveRule*> active;
-  for (const ActiveRule& rule : rules_) {
-    if (is_active(rule.rule.phase)) active.push_back(&rule);
-  }
-  std::ranges::stable_sort(active, {}, [](const ActiveRule* rule) { return rule->rule.phase; });
-  for (Rewriter& rewriter : rewriters_) rewriter.run(active);
-}
-
-void Pipeline::run_phase(Phase phase, const Flags& flags) {
-  const auto is_active = [&](Phase other) {
-    return other == phase || (other < phase && simplifies(other) && simplifies(phase));
-  };
-  for (bool again = true; again;) {
-    run_rules(is_active);
-    const int64_t edits = log_.edits;
-    for (const Pass* pass : transforms_) {
-      if (is_active(pass->phase)) transform(*pass, flags);
-    }
-    again = simplifies(phase) && log_.edits > edits;
-  }
-}
-
-void Pipeline::transform(const Pass& pass, const Flags& flags) {
-  const auto sweep = [&](Graph& graph, const Rule& rule) {
-    rewriters_[&graph - module_.graphs.data()].sweep(ActiveRule(rule, &pass));
-  };
-  Transformation transformation{module_, flags, sweep};
-  in_context([&] { return formatted("--{}", pass.name); },
-             [&] {
-               for (Graph& graph : module_.graphs) pass.transform(transformation, graph);
-             });
-  if (transformation.edits > 0) log_.count(pass.name, pass.name, transformation.edits);
-}
-
-void Pipeline::report(OptimizationReport& report) const {
-  report.fired = log_.fired;
-  for (int graph = 0; graph < std::ssize(rewriters_); ++graph) {
-    for (OptimizationReport::Declined& entry : rewriters_[graph].declined()) {
-      entry.graph = graph;
-      report.declined.push_back(std::move(entry));
-    }
-  }
-  using Verdict = OptimizationReport::Verdict;
-  report.verdict = !log_.verify             ? Verdict::kSkipped
-                   : log_.unchecked.empty() ? Verdict::kPassed
-                                            : Verdict::kPartial;
-  report.verdict_message = verdict_message(log_);
-}
-
-OptimizationReport::Size size_of(const Module& module) {
-  return {static_cast<int64_t>(module.operator_count()), summarize(module).weight_bytes};
+  if (!whole.second.empty()) parts.push_back(whole.second);
+  report.verdict = log.unchecked.empty() ? whole.first : Verdict::kPartial;
+  report.verdict_message = parts.empty() ? "no rewrite needed a check" : join(parts, "; ");
 }
 
 }  // namespace
 
 Optimized optimize(Module module, const OptimizeSettings& settings) {
-  const Flags flags = flags_of(settings);
   if (module.sources.empty()) module.record_sources();
-  if (flags.contains(kGenerateProfileData.name)) adopt_profile_tables(module);
-  OptimizationReport report{.before = size_of(module)};
+  if (settings.flags.contains(kGenerateProfileData.name)) adopt_profile_tables(module);
+  const Summary summary = summarize(module);
+  OptimizationReport report{.before = {static_cast<int64_t>(module.operator_count()), summary.weight_bytes},
+                            .verdict_message = "the rewrites were not checked"};
+  std::optional<Module> original;
+  if (settings.verify && is_quick_to_run(module, summary)) original = module;
 
-  Pipeline pipeline(module, settings.verify, settings.explain);
-  for (const auto& [name, value] : flags) pipeline.add(pass_named(name));
-  const std::vector<Rule> standing = standing_rules(flags);
-  pipeline.add(standing);
-  pipeline.run_in_phases(flags);
-  pipeline.report(report);
-  if (!flags.contains(kDisableValidation.name)) verify(module);
-  if (flags.contains(kMuteWarnings.name)) module.warnings.clear();
+  RewriteLog log{.verify = settings.verify, .explain = settings.explain};
+  report.declined = run_passes(module, settings, log);
+  report.fired = log.fired;
+  report.after = {static_cast<int64_t>(module.operator_count()), summarize(module).weight_bytes};
+  if (!settings.flags.contains(kDisableValidation.name)) verify(module);
+  if (settings.flags.contains(kMuteWarnings.name)) module.warnings.clear();
 
-  report.after = size_of(module);
+  const bool can_compare = original && log.edits > 0 && std::ranges::none_of(log.fired, changes_on_purpose);
+  if (settings.verify)
+    give_verdict(
+        report, log,
+        can_compare ? check_whole(*original, module, settings, log) : std::pair(Verdict::kPassed, ""));
   return {std::move(module), std::move(report)};
 }
 
 void apply_rules(Module& module, const std::vector<Rule>& rules) {
-  Pipeline pipeline(module, /*verify=*/false, /*explain=*/false);
+  RewriteLog log;
+  Pipeline pipeline(module, log);
   pipeline.add(rules);
   pipeline.run_together();
 }
 
 void apply_passes(Module& module, const std::vector<std::string_view>& names) {
-  Pipeline pipeline(module, /*verify=*/false, /*explain=*/false);
   Flags flags;
   for (const std::string_view name : names) flags[std::string(name)];
-  for (const auto& [name, value] : flags) pipeline.add(pass_named(name));
-  pipeline.run_in_phases(flags);
+  RewriteLog log;
+  Pipeline pipeline(module, log);
+  pipeline.add(flags);
+  pipeline.run_in_phases();
 }
 
 }  // namespace circlet

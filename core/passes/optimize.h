@@ -9,8 +9,10 @@ struct OptimizeSettings {
   int level = 0;  // 1 for -O1, 2 for -O2.
   Flags flags;    // Passes beside those of the level: {{"fold_cast", ""}, {"change_outputs", "a,b"}}.
   std::vector<std::string> without;  // Passes of the level to leave out.
-  bool verify = true;    // Run both sides of each rewrite on seeded inputs, and fail if they differ.
-  bool explain = false;  // Record why rules declined.
+  bool verify =
+      true;  // Run each rewrite, and a small model as a whole, before and after; fail if they differ.
+  bool explain = false;     // Record why rules declined.
+  std::vector<Rule> rules;  // The caller's own, beside those of the passes.
 };
 
 struct Optimized {

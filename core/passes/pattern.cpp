@@ -8,6 +8,16 @@
 
 namespace circlet {
 
+namespace {
+
+bool is_commutative(const Node& node) {
+  const Code code = node.code();
+  return code == Code::ADD || code == Code::MUL || code == Code::MAXIMUM || code == Code::MINIMUM ||
+         code == Code::SQUARED_DIFFERENCE;
+}
+
+}  // namespace
+
 Value* Match::operator[](std::string_view name) const {
   for (const auto& [known, value] : names_) {
     if (known == name) return value;
@@ -146,9 +156,7 @@ class Pattern::Search {
     const Node* node = value.producer();
     if (!node || (term.opcode && node->opcode != *term.opcode)) return false;
     if (!std::ranges::contains(match_.nodes_, node)) match_.nodes_.push_back(node);
-    constexpr std::array kCommuting{Code::ADD, Code::MUL, Code::MAXIMUM, Code::MINIMUM,
-                                    Code::SQUARED_DIFFERENCE};
-    const bool commutes = term.parts.size() == 2 && std::ranges::contains(kCommuting, node->code());
+    const bool commutes = term.parts.size() == 2 && is_commutative(*node);
     return fit_operands(term, *node, false) || (commutes && fit_operands(term, *node, true));
   }
 
@@ -183,8 +191,22 @@ bool Pattern::may_end_in(const Term& term, const Opcode& opcode) {
   return std::ranges::any_of(term.parts, [&](const Term& part) { return may_end_in(part, opcode); });
 }
 
+// Looks only at the kinds of operators and tensors. Most operators fail here, before anything is allocated.
+bool Pattern::may_fit(const Term& term, const Value* value) {
+  if (!value || term.kind == Term::Kind::kTensor) return value != nullptr;
+  if (term.kind == Term::Kind::kChoice) return may_fit(term.parts[0], value) || may_fit(term.parts[1], value);
+  if (term.kind != Term::Kind::kOperator) return value->is_constant();
+  const Node* node = value->producer();
+  if (!node || (term.opcode && node->opcode != *term.opcode)) return false;
+  int fitting = 0;
+  while (fitting < std::ssize(term.parts) && may_fit(term.parts[fitting], node->operand(fitting))) ++fitting;
+  return fitting == std::ssize(term.parts) ||
+         (term.parts.size() == 2 && is_commutative(*node) && may_fit(term.parts[0], node->operand(1)) &&
+          may_fit(term.parts[1], node->operand(0)));
+}
+
 bool Pattern::find(const Node& root, const std::function<bool(const Match&)>& accept) const {
-  return !root.results().empty() && Search(accept).fit(top_, &root.result());
+  return !root.results().empty() && may_fit(top_, &root.result()) && Search(accept).fit(top_, &root.result());
 }
 
 }  // namespace circlet

@@ -67,6 +67,7 @@ class Pattern {
   class Search;
 
   static bool may_end_in(const Term& term, const Opcode& opcode);
+  static bool may_fit(const Term& term, const Value* value);
 
   Term top_;
 };

@@ -21,12 +21,19 @@ bool is_dead(const Node& node) {
 
 }  // namespace
 
-void RewriteLog::count(std::string_view rule, std::string_view pass, int times) {
+void RewriteLog::count(const Edit& edit, int times) {
   auto entry = std::ranges::find_if(
-      fired, [&](const auto& known) { return known.rule == rule && known.pass == pass; });
-  if (entry == fired.end()) entry = fired.insert(entry, {std::string(rule), std::string(pass)});
+      fired, [&](const auto& known) { return known.rule == edit.rule && known.pass == edit.pass; });
+  if (entry == fired.end()) entry = fired.insert(entry, {std::string(edit.rule), std::string(edit.pass)});
   entry->count += times;
   edits += times;
+  latest = edit;
+}
+
+void fail_for_wrong_rule(const RewriteLog::Edit& edit, std::string_view where, std::string_view how) {
+  fail("the rule {} would change the result of {}: {}; this is a fault in Circlet, so please report it{}",
+       edit.rule, where, how,
+       edit.pass.empty() ? "" : formatted(", and optimise with --without {}", edit.pass));
 }
 
 void Rewriter::run(const std::vector<const ActiveRule*>& rules) {
@@ -77,7 +84,7 @@ std::vector<OptimizationReport::Declined> Rewriter::declined() const {
   std::vector<OptimizationReport::Declined> all;
   for (const Node& node : graph_.nodes()) {
     if (!declined_.contains(node.id())) continue;
-    for (const OptimizationReport::Declined& entry : declined_.at(node.id())) {
+    for (const auto& [key, entry] : declined_.at(node.id())) {
       all.push_back(entry);
       all.back().tensor = node.results().empty() ? "" : node.result().name;
     }
@@ -140,6 +147,7 @@ void Rewriter::infer(Node& node) {
 }
 
 bool Rewriter::apply(const ActiveRule& active, Node& root) {
+  if (log_.is_at_limit()) return false;
   std::string reason;
   const bool applied = active.pattern.find(root, [&](const Match& match) {
     std::string why_not = try_match(active, root, match);
@@ -151,12 +159,10 @@ bool Rewriter::apply(const ActiveRule& active, Node& root) {
     erase_unread(root);
   } else if (log_.explain) {
     if (reason.empty()) reason = "the operators here do not form " + active.rule.pattern;
-    std::vector<OptimizationReport::Declined>& entries = declined_[root.id()];
-    std::erase_if(entries, [&](const auto& old) {
-      return old.rule == active.rule.name && old.pass == active.pass_name();
-    });
-    entries.push_back(
-        {std::string(active.rule.name), std::string(active.pass_name()), 0, root.id(), "", reason});
+    const std::string rule(active.rule.name);
+    const std::string pass(active.pass_name());
+    declined_[root.id()][formatted("{} {} {}", pass, rule, active.rule.pattern)] = {rule,      pass, 0,
+                                                                                    root.id(), "",   reason};
   }
   return applied;
 }
@@ -173,7 +179,10 @@ std::string Rewriter::try_match(const ActiveRule& active, Node& root, const Matc
 
   Proposal proposal(graph_, root, match);
   if (std::string reason = proposal.propose(active.rule); !reason.empty()) return reason;
-  if (log_.verify) check(active, match, proposal);
+  const bool changes_results = active.pass && active.pass->changes == Pass::Changes::kResults;
+  const RewriteLog::Edit edit{active.rule.name, active.pass_name(),
+                              active.rule.needs_check && !changes_results};
+  if (log_.verify && edit.has_own_check) check(edit, match, proposal);
 
   for (const Value* old : root.results()) {
     for (const Use& use : old->uses()) {
@@ -189,22 +198,18 @@ std::string Rewriter::try_match(const ActiveRule& active, Node& root, const Matc
     state_of(*node).generation = generation;
     enqueue(*node);
   }
-  log_.count(active.rule.name, active.pass_name());
+  log_.count(edit);
   latest_rules_.push_back(active.rule.name);
   if (latest_rules_.size() > kRulesRemembered) latest_rules_.pop_front();
   return "";
 }
 
-void Rewriter::check(const ActiveRule& active, const Match& match, const Proposal& proposal) {
-  if (!active.rule.needs_check || (active.pass && active.pass->changes == Pass::Changes::kResults)) return;
+void Rewriter::check(const RewriteLog::Edit& edit, const Match& match, const Proposal& proposal) {
   try {
     const bool compared = check_rewrite(match, proposal.new_nodes(), proposal.results());
-    ++(compared ? log_.checked : log_.unchecked[active.rule.name]);
+    ++(compared ? log_.checked : log_.unchecked[edit.rule]);
   } catch (const Error& error) {
-    fail(
-        "the rule {} would change the result of {}: {}; this is a fault in Circlet, so please report it, and "
-        "leave out --{}",
-        active.rule.name, describe(match.root()), error.what(), active.pass_name());
+    fail_for_wrong_rule(edit, describe(match.root()), error.what());
   }
 }
 

@@ -24,17 +24,30 @@ struct ActiveRule {
 
 // What the rewriters of a model's graphs are asked for, and what they find.
 struct RewriteLog {
+  struct Edit {
+    std::string_view rule;
+    std::string_view pass;
+    bool has_own_check = false;
+  };
+
   bool verify = false;
   bool explain = false;
+  int64_t edit_limit = INT64_MAX;
+
   std::vector<OptimizationReport::Fired> fired;
   Lineage lineage;
+  Edit latest;
   int64_t edits = 0;
   int64_t checked = 0;
-  std::map<std::string_view, int64_t>
-      unchecked;  // By rule: rewrites that should keep results, but could not run.
+  // By rule: rewrites that should keep results, but could not run.
+  std::map<std::string_view, int64_t> unchecked;
 
-  void count(std::string_view rule, std::string_view pass, int times = 1);
+  void count(const Edit& edit, int times = 1);
+  bool is_at_limit() const { return edits >= edit_limit; }
 };
+
+[[noreturn]] void fail_for_wrong_rule(const RewriteLog::Edit& edit, std::string_view where,
+                                      std::string_view how);
 
 // Applies rules to one graph. All mutation is here and in Proposal, so that rules only read and build.
 // Each operator is visited once a round, and again when a neighbour changes, so time is linear in the graph.
@@ -68,7 +81,7 @@ class Rewriter {
   void infer(Node& node);
   bool apply(const ActiveRule& active, Node& root);
   std::string try_match(const ActiveRule& active, Node& root, const Match& match);
-  void check(const ActiveRule& active, const Match& match, const Proposal& proposal);
+  void check(const RewriteLog::Edit& edit, const Match& match, const Proposal& proposal);
   void erase_unread(Node& first);
 
   Graph& graph_;
@@ -76,7 +89,8 @@ class Rewriter {
   std::vector<NodeState> states_;  // By id.
   std::vector<int> worklist_;      // A stack, so that what precedes an operator is settled before it.
   std::deque<std::string_view> latest_rules_;
-  std::unordered_map<int, std::vector<OptimizationReport::Declined>> declined_;
+  // By node id, and then by pass and pattern: the latest reason.
+  std::unordered_map<int, std::map<std::string, OptimizationReport::Declined>> declined_;
 };
 
 }  // namespace circlet

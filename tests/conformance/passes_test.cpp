@@ -117,5 +117,24 @@ TEST(Flags, AreAllOfOnesWithItsLevel) {
   EXPECT_EQ(in_level, 61);
 }
 
+TEST(Traps, EachHaveAGoldenCase) {
+  std::string titles;
+  for (const auto& file : std::filesystem::directory_iterator(source_path("tests/passes/golden"))) {
+    const Bytes cases = read_file(file.path());
+    for (const auto piece :
+         std::views::split(cases.text(), std::string_view("### Trap")) | std::views::drop(1))
+      titles += std::string(piece.begin(), std::ranges::find(piece, ':')) + " ";
+  }
+  const Bytes page = read_file(shared_path("reference/passes.md"));
+  int traps = 0;
+  for (const auto piece : std::views::split(page.text(), std::string_view("\n- **")) | std::views::drop(1)) {
+    const std::string code(piece.begin(), std::ranges::find(piece, ' '));
+    if (!std::isdigit(code.back())) continue;
+    ++traps;
+    EXPECT_TRUE(titles.contains(" " + code + " ")) << code;
+  }
+  EXPECT_EQ(traps, 66);
+}
+
 }  // namespace
 }  // namespace circlet

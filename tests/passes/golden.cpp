@@ -20,6 +20,8 @@ void read_cases(const std::filesystem::path& path, std::vector<GoldenCase>& case
     } else if (!model || line.empty()) {
       continue;
     } else if (take("# optimize")) {
+      take(" ");
+      cases.back().words = line;
       cases.back().settings = parse_settings(line);
     } else if (take("# given ")) {
       cases.back().given.push_back(tensor(line));
@@ -27,6 +29,8 @@ void read_cases(const std::filesystem::path& path, std::vector<GoldenCase>& case
       cases.back().gives.push_back(tensor(line));
     } else if (take("# becomes")) {
       model = &cases.back().after;
+    } else if (take("# changes")) {
+      cases.back().only_values_matter = true;
     } else if (take("# stays: ")) {
       cases.back().reason = line;
     } else if (take("# fails: ")) {
@@ -56,8 +60,8 @@ void PrintTo(const GoldenCase& golden, std::ostream* out) {
   *out << name;
 }
 
-OptimizeSettings parse_settings(std::string_view words) {
-  OptimizeSettings settings{.verify = false};
+OptimizeSettings parse_settings(std::string_view words, bool verify) {
+  OptimizeSettings settings{.verify = verify};
   std::istringstream stream{std::string(words)};
   for (std::string word; stream >> word;) {
     const size_t equals = std::min(word.find('='), word.size());

@@ -1,7 +1,7 @@
 #include "passes/golden.h"
 
 #include "formats/model_file.h"
-#include "interpreter/interpreter.h"
+
 #include "passes/equivalence.h"
 
 namespace circlet {
@@ -10,16 +10,16 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-bool changes(const OptimizeSettings& settings, Pass::Changes what) {
+bool is_marked(const OptimizeSettings& settings, Pass::Changes what) {
   return std::ranges::any_of(settings.flags,
                              [&](const auto& flag) { return pass_named(flag.first).changes == what; });
 }
 
-bool is_runnable(const Module& module) { return std::ranges::all_of(module.main().nodes(), can_run); }
+bool keeps_interface(const OptimizeSettings& settings) {
+  return !is_marked(settings, Pass::Changes::kInterface) && !settings.flags.contains("fuse_bcq");
+}
 
 void expect_right_values(const GoldenCase& golden, const Module& before, const Module& after) {
-  const bool keeps_values = !changes(golden.settings, Pass::Changes::kResults) &&
-                            !changes(golden.settings, Pass::Changes::kInterface);
   const auto tolerance = [](const Tensor& expected) { return expected.type.is_quantized() ? 1 : 1e-4; };
   const auto expect_near = [&](const std::vector<Tensor>& actual, const std::vector<Tensor>& expected) {
     ASSERT_EQ(actual.size(), expected.size());
@@ -27,7 +27,9 @@ void expect_right_values(const GoldenCase& golden, const Module& before, const M
       EXPECT_TRUE(is_near(actual[i], expected[i], tolerance(actual[i])));
   };
   if (!golden.gives.empty()) expect_near(run(after, golden.given), golden.gives);
-  if (!keeps_values || !is_runnable(before)) return;
+  // A pass that changes results on purpose must keep them unless the case says what they become.
+  if (is_marked(golden.settings, Pass::Changes::kResults) && !golden.gives.empty()) return;
+  if (!keeps_interface(golden.settings)) return;
   for (const int size : {1, 2}) {
     const std::vector<Tensor> inputs = golden.given.empty() ? wide_inputs(before, size, size) : golden.given;
     expect_near(run(after, inputs), run(before, inputs));
@@ -45,8 +47,14 @@ TEST_P(Golden, Holds) {
   }
   const Bytes file = write_model(optimize(before, golden.settings).module, Format::kCircle);
   const Module after = read_model(file);
-  EXPECT_TRUE(has_same_structure(after, golden.after.empty() ? before : parse_text(golden.after)));
-  if (!changes(golden.settings, Pass::Changes::kInterface)) EXPECT_TRUE(has_same_interface(after, before));
+  if (golden.only_values_matter) {
+    EXPECT_FALSE(has_same_structure(after, before));
+  } else {
+    EXPECT_TRUE(has_same_structure(after, golden.after.empty() ? before : parse_text(golden.after)));
+  }
+  if (keeps_interface(golden.settings)) EXPECT_TRUE(has_same_interface(after, before));
+  if (golden.settings.flags.contains("lower_for_tflite"))
+    EXPECT_NO_THROW(write_model(after, Format::kTflite));
   expect_right_values(golden, before, after);
 
   OptimizeSettings careful = golden.settings;

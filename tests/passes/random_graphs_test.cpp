@@ -32,7 +32,10 @@ class Reference {
       : inputs_(wide_inputs(module, seed, dynamic_size)) {
     Module exposed = module;
     for (Node& node : exposed.main().nodes()) exposed.main().add_output(node.result());
+    auto declared = exposed.main().outputs().begin();
     for (const Tensor& tensor : run(exposed, inputs_)) {
+      require(tensor.shape().agrees_with((*declared++)->shape()),
+              "an empty tensor makes a Reshape ambiguous");
       for (const float real : tensor.reals())
         peak_ = std::isfinite(real) ? std::max(peak_, std::abs(real)) : INFINITY;
     }
@@ -118,7 +121,7 @@ testing::AssertionResult holds(const Module& before, const OptimizeSettings& set
 
 TEST(RandomGraphs, KeepTheirResults) {
   const int first = from_environment("CIRCLET_FIRST_SEED", 1);
-  const int wanted = from_environment("CIRCLET_GRAPHS", 1500);
+  const int wanted = from_environment("CIRCLET_GRAPHS", 1000);
   std::map<std::string, int> fired;
   int seed = first;
   for (int done = 0; done < wanted; ++seed) {

@@ -32,10 +32,13 @@ export function parseRecipe(text: string): Recipe {
   if (recipe.version === undefined) fail('this is not a recipe: it has no "version"');
   if (recipe.version !== 1)
     fail(`the recipe has version ${JSON.stringify(recipe.version)}, but this Circlet reads version 1`);
-  refuseUnknown(recipe, ["version", "model", "open", "data", "testData", "steps", "output"]);
+  refuseUnknown(recipe, ["version", "model", "open", "data", "testData", "statistics", "steps", "output"]);
   for (const key of ["model", "output", ...["data", "testData"].filter((optional) => optional in recipe)]) {
     if (typeof recipe[key] !== "string") fail(`the recipe's "${key}" must be a path`);
   }
+  const { statistics = [] } = recipe;
+  if (!Array.isArray(statistics) || statistics.some((path) => typeof path !== "string"))
+    fail('the recipe\'s "statistics" must be a list of paths');
   if (!Array.isArray(recipe.steps)) fail('the recipe\'s "steps" must be a list');
   const open = recipe.open === undefined ? {} : { open: checked(openSettings, Object(recipe.open)) };
   return { ...recipe, ...open, steps: recipe.steps.map(checkStep) } as Recipe;
@@ -69,7 +72,11 @@ export function commandLine(recipe: Recipe): string {
   for (const [index, step] of recipe.steps.entries()) {
     const flags = flagsOf(step);
     if (step.step === "optimize" && step.level === undefined && !step.passes?.length) flags.unshift("-O1");
-    if (step.step === "quantize") flags.push(...flagsOf({ data: recipe.data, testData: recipe.testData }));
+    if (step.step === "quantize")
+      flags.push(
+        ...flagsOf({ data: recipe.data, testData: recipe.testData }),
+        ...(recipe.statistics ?? []).flatMap((path) => ["--stats", path]),
+      );
     waiting.push(...flags);
     if (step.step === "optimize" && recipe.steps[index + 1]?.step === "quantize") continue; // quantize takes its flags
     commands.push([step.step, ...waiting]);

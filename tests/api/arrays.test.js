@@ -105,7 +105,10 @@ test("NaN runs, but does not calibrate", async () => {
 });
 
 const whole = readFileSync(fixture("arrays/compressed.npz"));
+const bomb = Buffer.from(whole);
+bomb.writeUInt32LE(4e9, bomb.indexOf("PK\x01\x02") + 24);
 for (const [kind, data, message] of [
+  ["an archive that would unpack to gigabytes", bomb, /unpacks to 4000 MB, over the limit/],
   [
     "a wrong shape",
     floats([4, 3, 2], counting(24)),

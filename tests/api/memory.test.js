@@ -38,5 +38,5 @@ test("running out of memory is an error with advice, after which all still works
     () => greedy.quantize({ data: floats([1], [1]) }),
   ];
   for (const attempt of failures) await assert.rejects(attempt, /out of memory.*close other models/);
-  assert.deepEqual((await (await model.optimize()).inspect()).operators, { TRANSPOSE_CONV: 1 });
+  assert.equal((await model.optimize()).optimization.check.verdict, "passed");
 });

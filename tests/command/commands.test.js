@@ -7,15 +7,11 @@ import { toNpy, toNpz } from "../../dist/circlet.js";
 import { exampleFolder, floats } from "../api/fixtures.js";
 import { commandIn, layerTypes } from "./circlet.js";
 
-const hostile = "\u001b]0;x\u0007\u009b2J\u202e<script>";
+const hostile = "\\x1b]0;x\\x07\u009b2J\u202e<script>";
 const folder = exampleFolder({
   "tiny.cir": "input x: float32[1, 2]\na = FULLY_CONNECTED(x, [[1.0, 2], [-3, 0]])\ny = RELU(a)\noutput y",
   "tiny.npz": toNpz({ anything: floats([2, 2], [1, 1, -1, 0]) }),
-  "hostile.cir":
-    `input "${hostile}": float32[1, 2]\n"y${hostile}" = "${hostile}"("${hostile}")\noutput "y${hostile}"`.replace(
-      '" = ',
-      '": float32[1] = ',
-    ),
+  "hostile.cir": `input "${hostile}": float32[1, 2]\ny: float32[1] = "${hostile}"("${hostile}")\noutput y`,
   "page.circle": "<!DOCTYPE html>",
   "qconf.json": '\uFEFF{"layers": [{"name": "stem/relu", "dtype": "int16", "granularity": "channel"}]}',
 });
@@ -69,7 +65,9 @@ describe("each command", { concurrency: 2 }, () => {
 
   test("run", async () => {
     await succeed("run tiny.cir --data tiny.npz -o outputs.npz");
-    assert.deepEqual(unzipSync(read("outputs.npz")), { "output0.npy": toNpy(floats([2, 2], [3, 0, 0, 3])) });
+    assert.deepEqual(Object.entries(unzipSync(read("outputs.npz"))), [
+      ["output0.npy", toNpy(floats([2, 2], [3, 0, 0, 3]))],
+    ]);
   });
 
   test("calibrate in shards, then quantize", async () => {

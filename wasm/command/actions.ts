@@ -6,7 +6,7 @@ import { type CalibrateSettings, type Comparison, type Model, passes, type Step,
 import { parseJson } from "../recipe.ts";
 import * as settings from "../settings.ts";
 import { pick } from "../settings.ts";
-import { applySteps, type Job, printStages, runJob } from "./job.ts";
+import { applySteps, type Job, printStages, runJob, withPaths } from "./job.ts";
 import { blaming, formatOf, jsonOutput, openModel, readJson } from "./models.ts";
 import { type Flags, optimizeSettingsOf, splitList } from "./options.ts";
 import { expectWritable, writeOutputs } from "./outputs.ts";
@@ -87,10 +87,8 @@ async function prepare(command: Command, suffix: string): Promise<[Job, Model[]]
   return [job, await applySteps(await openModel(job.model, job.open), job)];
 }
 
-function recipeOutput(path: string, { model, open, data, testData, steps, output }: Job) {
-  const from = (file?: string) => file && relative(dirname(path), file);
-  const paths = { model: from(model), data: from(data), testData: from(testData), output: from(output) };
-  return jsonOutput(path, { version: 1, ...paths, open, steps });
+function recipeOutput(path: string, { jobs: _, ...job }: Job) {
+  return jsonOutput(path, { version: 1, ...withPaths(job, (file) => relative(dirname(path), file)) });
 }
 
 export const transform: Action = async (command) => {

@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import { fail, inContext } from "../error.ts";
 import { parseRecipe } from "../index.ts";
 import { parseJson } from "../recipe.ts";
-import { runJob } from "./job.ts";
+import { runJob, withPaths } from "./job.ts";
 import { formatOf, readText } from "./models.ts";
 import { runOneSteps } from "./one/running.ts";
 import { stepsOfCfg, stepsOfWorkflows } from "./one/steps.ts";
@@ -24,14 +24,7 @@ async function buildRecipe(path: string, text: string, { O, skip, noise, ...over
     throw new UsageError("-O, --skip and --noise are for onecc's files; a recipe holds its own settings");
   const recipe = await inContext(path, () => parseRecipe(text));
   const near = (file: string) => (isAbsolute(file) ? file : join(dirname(path), file));
-  const { model, data, testData, output } = recipe;
-  const paths = {
-    model: near(model),
-    data: data && near(data),
-    testData: testData && near(testData),
-    output: near(output),
-  };
-  const job = { ...recipe, ...paths, ...overrides };
+  const job = { ...withPaths(recipe, near), ...overrides };
   if (!formatOf(job.output)) fail(`${job.output}: the output must end in .circle, .tflite or .cir`);
   await runJob(job);
 }

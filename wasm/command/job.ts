@@ -7,8 +7,17 @@ import { printOptimization, printQuantization } from "./reports.ts";
 import { print, printJson, quantity, withProgress } from "./terminal.ts";
 
 export interface Job extends Omit<Recipe, "version"> {
-  statistics?: string[];
   jobs?: number;
+}
+
+export function withPaths(job: Job, move: (path: string) => string): Job {
+  const { model, data, testData, statistics, output } = job;
+  const samples = {
+    data: data && move(data),
+    testData: testData && move(testData),
+    statistics: statistics?.map(move),
+  };
+  return { ...job, ...samples, model: move(model), output: move(output) };
 }
 
 /** What is made for a TFLite file must be what its runtimes take. */

@@ -116,7 +116,7 @@ function addModelCommands(program: Command) {
       "--save-config <FILE>",
       "where the layers that a search raised go, as qconf (default: beside the output)",
     ),
-    new Option("--save-recipe <FILE>", "also save the job as a recipe for build").conflicts("stats"),
+    new Option("--save-recipe <FILE>", "also save the job as a recipe for build"),
     json(),
   ];
   add(

@@ -31,6 +31,8 @@ export interface DataContext {
   openHdf5: typeof openHdf5;
 }
 
+const sampleLimit = 1e7;
+
 interface Part {
   first: number;
   read(index: number): Promise<Omit<StoredSample, "source">>;
@@ -203,6 +205,8 @@ export class DataSet {
     if (count === 0) return;
     this.#parts.push({ first: this.summary.count, read });
     this.summary.count += count;
+    if (this.summary.count > sampleLimit)
+      fail("it is over the limit of ten million samples; use a part of it");
     this.summary.labelled &&= labelled;
     this.arrangement = arrangement === "single" && this.summary.count > 1 ? "batched" : arrangement;
   }

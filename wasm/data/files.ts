@@ -15,14 +15,14 @@ export interface InputFile {
   read(offset: number, length: number): Uint8Array | Promise<Uint8Array>;
   /** It is in an archive: reading is asynchronous, and slow if it goes backwards. */
   archived?: boolean;
+  /** Frees what reading holds until the next read, since an archive may have a great many files. */
+  rest?(): void;
 }
 
 // Workers alone have this.
 declare class FileReaderSync {
   readAsArrayBuffer(blob: Blob): ArrayBuffer;
 }
-
-const pieceBytes = 1 << 22;
 
 export function memoryFile(name: string, bytes: Uint8Array): InputFile {
   return { name, size: bytes.length, read: (at, length) => new Uint8Array(bytes.subarray(at, at + length)) };
@@ -63,16 +63,16 @@ export function openFile({ name, content }: FileReference): Promise<InputFile> {
 }
 
 export async function readExactly(file: InputFile, offset: number, length: number): Promise<Uint8Array> {
+  if (length >= 2 ** 31) fail("it must be read whole, and is over the limit of 2 GiB");
   const bytes = offset + length <= file.size ? await file.read(offset, length) : undefined;
   return bytes?.length === length ? bytes : fail("the file is cut off; copy or save it again");
 }
 
 export function readAll(file: InputFile): Promise<Uint8Array> {
-  if (file.size >= 2 ** 31) fail("it must be read whole, and is over the limit of 2 GB");
   return readExactly(file, 0, file.size);
 }
 
-export async function* pieces(file: InputFile): AsyncGenerator<Uint8Array> {
+export async function* pieces(file: InputFile, pieceBytes = 1 << 22): AsyncGenerator<Uint8Array> {
   for (let offset = 0; offset < file.size; offset += pieceBytes) {
     yield await readExactly(file, offset, Math.min(pieceBytes, file.size - offset));
   }

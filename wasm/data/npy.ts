@@ -76,6 +76,7 @@ function toStrings(bytes: Uint8Array, kind: string, width: number): string[] {
 
 export async function openNpy(file: InputFile, key = ""): Promise<LazyArray> {
   const { kind, size, bigEndian, fortran, shape, offset } = await readHeader(file);
+  file.rest?.();
   if (kind === "O") fail("the array holds Python objects; save numbers of one shape and type instead");
   const type = "US".includes(kind)
     ? "string"

@@ -10,12 +10,19 @@ const entrySignature = 0x02014b50;
 const overflowed = 0xffffffff;
 const stored = 0;
 const deflated = 8;
+// A browser inflates a whole piece at once, and it may grow a thousandfold.
+const packedPieceBytes = 1 << 17;
 
-async function inflate(file: InputFile): Promise<AsyncIterator<Uint8Array>> {
-  const source = pieces(file);
+interface Inflater {
+  next(): Promise<{ value?: Uint8Array }>;
+  return?(): Promise<unknown>;
+}
+
+async function inflate(file: InputFile): Promise<Inflater> {
+  const source = pieces(file, packedPieceBytes);
   if (inNode) {
     const [{ pipeline }, zlib] = await Promise.all([nodeModule("stream"), nodeModule("zlib")]);
-    return pipeline(source, zlib.createInflateRaw({ chunkSize: 1 << 20 }), () => {})[Symbol.asyncIterator]();
+    return pipeline(source, zlib.createInflateRaw({ chunkSize: 1 << 18 }), () => {})[Symbol.asyncIterator]();
   }
   const pull = async (controller: ReadableStreamDefaultController) => {
     const { done, value } = await source.next();
@@ -23,34 +30,35 @@ async function inflate(file: InputFile): Promise<AsyncIterator<Uint8Array>> {
     else controller.enqueue(value);
   };
   const reader = new ReadableStream({ pull }).pipeThrough(new DecompressionStream("deflate-raw")).getReader();
-  return { next: () => reader.read() as Promise<IteratorResult<Uint8Array>> };
+  return { next: () => reader.read(), return: () => reader.cancel() };
 }
 
 /** Holds one piece of the inflated bytes. Reading backwards starts again. */
 function inflatedFile(packed: InputFile, size: number): InputFile {
-  let stream: AsyncIterator<Uint8Array> | undefined;
+  let stream: Inflater | undefined;
   let piece: Uint8Array = new Uint8Array();
   let start = 0;
+  const rest = () => {
+    stream?.return?.().catch(() => {});
+    [stream, piece, start] = [undefined, new Uint8Array(), 0];
+  };
   const read = async (offset: number, length: number) => {
     const bytes = new Uint8Array(Math.max(0, Math.min(length, size - offset)));
-    if (!stream || offset < start) [stream, piece, start] = [await inflate(packed), new Uint8Array(), 0];
+    if (offset < start) rest();
+    stream ??= await inflate(packed);
     for (let filled = 0; filled < bytes.length; ) {
       const part = piece.subarray(offset + filled - start, offset + bytes.length - start);
       bytes.set(part, filled);
       filled += part.length;
       if (filled === bytes.length) break;
       const next = await stream.next().catch(() => undefined);
-      if (!next || next.done) fail("the compressed data is damaged; copy or save the archive again");
       start += piece.length;
-      piece = next.value;
+      piece = next?.value ?? fail("the compressed data is damaged; copy or save the archive again");
     }
-    // An archive may have a great many small entries, which must not all stay in memory.
-    if (start + piece.length >= size && (offset + length >= size || size < 1 << 16)) {
-      [stream, piece] = [undefined, new Uint8Array()];
-    }
+    if (offset + length >= size) rest();
     return bytes;
   };
-  return { name: packed.name, size, read, archived: true };
+  return { name: packed.name, size, read, rest, archived: true };
 }
 
 async function readDirectory(archive: InputFile): Promise<Uint8Array> {
@@ -111,6 +119,12 @@ export async function zipEntries(archive: InputFile): Promise<InputFile[]> {
     const extra = viewOf(directory.subarray(nameEnd, extraEnd));
     if (!name.endsWith("/")) files.push(openEntry(archive, name, entry, extra));
     at = extraEnd + entry.getUint16(32, true);
+  }
+  const unpacked = files.reduce((sum, { size }) => sum + size, 0);
+  if (unpacked > Math.max(2 ** 30, 100 * archive.size)) {
+    fail(
+      `it unpacks to ${Math.round(unpacked / 1e6)} MB, over the limit of 1 GiB or 100 times its size; save it uncompressed`,
+    );
   }
   return files;
 }

@@ -79,7 +79,7 @@ export class Core {
 
   /** Copies a file in, piece by piece, so that it is in memory once. */
   async load(file: InputFile): Promise<Handle> {
-    if (file.size > fileLimit) fail("the file is over the limit of 2 GB; split the model into parts");
+    if (file.size > fileLimit) fail("the file is over the limit of 2 GiB; split the model into parts");
     const handle = this.#allocate(file.size);
     try {
       let offset = 0;

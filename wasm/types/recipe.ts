@@ -31,6 +31,8 @@ export interface Recipe {
   open?: OpenSettings;
   data?: string;
   testData?: string;
+  /** Files from `calibrate`, in place of calibrating on `data`. */
+  statistics?: string[];
   steps: Step[];
   output: string;
 }

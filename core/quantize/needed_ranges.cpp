@@ -33,15 +33,15 @@ NeededRanges::NeededRanges(const CalibratedGraph& subject, const RangeSettings& 
     : subject_(subject), settings_(settings), element_(element), entries_(subject.graph.value_id_limit()) {
   const Graph& graph = subject.graph;
   const std::vector<bool> maskable = maskable_values(graph);
+  std::vector<bool> is_data(graph.value_id_limit());
+  for (const Node& node : graph.nodes()) {
+    for (const int position : data_positions(node)) is_data[node.operand(position)->id()] = true;
+  }
   std::vector<const Value*> sources;
   for (const Value& value : graph.values()) {
-    const auto is_data = [](const Use& use) {
-      return std::ranges::contains(data_positions(*use.node), use.position);
-    };
-    if (!is_activation(value) &&
-        !(value.is_constant() && (value.is_output() || std::ranges::any_of(value.uses(), is_data))))
-      continue;
-    if (value.type.element == Element::FLOAT32) choose(value, maskable[value.id()]);
+    const bool is_real_constant = value.is_constant() && value.type.element == Element::FLOAT32;
+    if (!is_activation(value) && !(is_real_constant && (is_data[value.id()] || value.is_output()))) continue;
+    choose(value, maskable[value.id()]);
     if (!value.producer()) sources.push_back(&value);
   }
   // A mask that no sample switched on still needs its room.

@@ -7,7 +7,7 @@ namespace circlet {
 namespace {
 
 // The least variance must be this many steps of the squares.
-constexpr float kLeastSteps = 4;
+constexpr float kLeastSteps = 32;
 constexpr size_t kMostOperators = 16;
 
 bool is_one_of(const Node* node, std::initializer_list<Code> codes) {
@@ -49,6 +49,10 @@ std::vector<const Node*> fragile_normalization(const CalibratedGraph& subject, c
   nodes.push_back(centring);
   if (centring->operand(1) && is_one_of(centring->operand(1)->producer(), {Code::MEAN}))
     nodes.push_back(centring->operand(1)->producer());
+
+  // A residual sum has the same outliers.
+  if (is_one_of(centring->operand(0)->producer(), {Code::ADD}))
+    nodes.push_back(centring->operand(0)->producer());
 
   // Up to the operator that applies the root to the input, and then the constant scale and shift.
   bool is_applied = false;

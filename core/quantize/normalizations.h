@@ -7,7 +7,7 @@
 namespace circlet {
 
 // If `root` takes the root of such a variance, and codes of this type cannot hold it: the operators from the
-// centring to the last scale and shift. Otherwise none.
+// residual sum to the last scale and shift. Otherwise none.
 std::vector<const Node*> fragile_normalization(const CalibratedGraph& subject, const Node& root,
                                                Element element);
 

@@ -134,9 +134,10 @@ void keep_normalizations_float(const CalibratedGraph& subject, const Requests& r
     }
   }
   if (roots.empty()) return;
-  notes.push_back({Note::Kind::kStaysFloat, subject.key_of(*roots[0]),
-                   formatted("Normalisation stays float around {}{}, as its variance would round to 0.",
-                             quote(roots[0]->name), and_more(roots.size() - 1))});
+  notes.push_back(
+      {Note::Kind::kStaysFloat, subject.key_of(*roots[0]),
+       formatted("Normalisation stays float around {}{}, as its variance would get too few codes.",
+                 quote(roots[0]->name), and_more(roots.size() - 1))});
 }
 
 // Values that are only moved or squashed between float operators gain nothing from being rounded on the way.

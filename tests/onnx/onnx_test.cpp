@@ -136,14 +136,15 @@ TEST(Onnx, EverythingUnsupportedIsRefusedInOneList) {
     d = Resize c coordinate_transformation_mode=tf_crop_and_resize
     f = Relu d novel=1
     g indices = MaxPool x kernel_shape=2,2
-    h = Reshape x [3]
+    h = Reshape indices [1]
+    i = Reshape x [3]
     output f)"),
       testing::ThrowsMessage<Error>(
           AllOf(HasSubstr(R"(Sinh: the operator is not supported (2 nodes, first "a"))"),
                 HasSubstr("com.microsoft.FusedConv: the operator is not supported"),
                 HasSubstr(R"(Resize: coordinate_transformation_mode="tf_crop_and_resize" is not supported)"),
                 HasSubstr(R"(Relu: the attribute "novel" is not supported)"),
-                HasSubstr("MaxPool: output 1 is not supported"), HasSubstr("cannot be reshaped to [3]"),
+                HasSubstr("MaxPool: an optional output is read"), HasSubstr("cannot be reshaped to [3]"),
                 HasSubstr(R"(input "precise": the type float64 is not supported)"))));
 }
 

@@ -98,6 +98,12 @@ Array::Array(Emitter& emitter, Value* value, Axes order, Sizes sizes, const Arra
                                                    unreshaped ? unreshaped->record_ : nullptr);
 }
 
+bool Array::is(float number) const {
+  if (!is_constant()) return false;
+  emitter().workspace.count_step(value()->shape().count());
+  return is_all(*value(), number);
+}
+
 Shape Array::shape() const {
   Shape shape;
   for (const Size& size : sizes())
@@ -144,6 +150,7 @@ Array Array::inside(Emitter& inner) const {
 Tensor Array::constant(std::string_view what) const {
   const Value* plain_value = plain();
   require(plain_value->is_constant(), "'{}' must be a constant", what);
+  emitter().workspace.count_step(plain_value->shape().count());
   return plain_value->constant();
 }
 

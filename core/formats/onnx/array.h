@@ -29,7 +29,7 @@ class Array {
   Element element() const { return value()->type.element; }
   bool is_constant() const { return value()->is_constant(); }
   // Whether it is a constant, all of whose elements are this number.
-  bool is(float number) const { return is_constant() && is_all(*value(), number); }
+  bool is(float number) const;
   Shape shape() const;
   // The non-negative form of an axis; fails if there is no such axis.
   int axis(int64_t axis) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace circlet::onnx {
@@ -49,7 +50,7 @@ std::string Converter::objection_to(const AttributeProto& attribute) const {
 Array import_tensor(Emitter& emitter, TensorReader& tensors, const TensorProto& proto) {
   Tensor tensor = tensors.read(proto);
   // Weights may be dequantized, cut and rearranged.
-  emitter.workspace.foldable_bytes += 24 * static_cast<int64_t>(tensor.data.size());
+  emitter.workspace.foldable_bytes += 64 * static_cast<int64_t>(tensor.data.size());
   if (tensor.type.element != working_element(tensor.type.element))
     tensor = Tensor::of(tensor.shape(), tensor.reals());
   return constant(emitter, std::move(tensor));
@@ -80,6 +81,7 @@ Arrays Source::inputs() const {
 const Arrays& Source::sequence(int position) const {
   const Sequence* arrays = std::get_if<Sequence>(&item(position));
   require(arrays != nullptr, "input {} is not a sequence", position);
+  emitter.workspace.count_step(std::ssize(**arrays));
   return **arrays;
 }
 
@@ -117,6 +119,7 @@ std::vector<int64_t> Source::integers(std::string_view name, int position) const
 }
 
 Axes Source::axes(std::string_view name, int position, int rank) const {
+  require(rank <= limits::kRank, "rank {} is past the limit of {}", rank, limits::kRank);
   Axes axes;
   for (const int64_t listed : integers(name, position)) {
     require(listed >= -rank && listed < rank, "there is no axis {} among {}", listed, rank);

@@ -13,7 +13,7 @@ namespace {
 // The most elements of a tensor that counts as a list of sizes.
 constexpr int kListLength = 4 * limits::kRank;
 // How much larger than its operands a folded constant may be.
-constexpr int64_t kGrowthLimit = 1 << 20;
+constexpr int64_t kGrowthLimit = 256 << 10;
 
 constexpr Code kMovers[]{
     Code::GATHER,    Code::STRIDED_SLICE, Code::CONCATENATION, Code::RESHAPE, Code::TRANSPOSE,
@@ -58,8 +58,9 @@ Size Size::element_of(Value* tensor, int index) {
   return size;
 }
 
-void Workspace::count_step() {
-  require(++steps <= 4 * limits::kOperators, "the model expands past the limit of {} operators",
+void Workspace::count_step(int64_t elements) {
+  steps += 1 + elements / 256;
+  require(steps <= 4 * limits::kOperators, "the model expands past the limit of {} operators",
           limits::kOperators);
 }
 
@@ -79,7 +80,7 @@ Value* Emitter::constant(Tensor tensor) {
 }
 
 std::vector<Value*> Emitter::add_node(const Operation& operation, const std::vector<Value*>& operands) {
-  workspace.count_step();
+  workspace.count_step(32 * std::ssize(operands));
   const std::string key = key_of(operation, operands);
   if (const auto found = shared_.find(key); found != shared_.end()) return found->second;
 
@@ -115,9 +116,12 @@ bool Emitter::can_fold(const Node& node) {
     written += result->shape().is_static() ? result->type.byte_size() : read * limits::kRank;
   }
   if (read + written <= 16 * kListLength) return true;
-  const bool is_slow = definition_of(node).multiply_adds && read > kGrowthLimit;
-  if (is_slow || written > 4 * read + kGrowthLimit || written > workspace.foldable_bytes) return false;
-  workspace.foldable_bytes -= written;
+  // A cast may widen every element.
+  const int growth = node.code() == Code::CAST ? 8 : 1;
+  const bool is_slow = definition_of(node).multiply_adds && read > 4 * kGrowthLimit;
+  const int64_t cost = written + (definition_of(node).quantization == Role::kMovesValues ? 0 : read);
+  if (is_slow || written > growth * read + kGrowthLimit || cost > workspace.foldable_bytes) return false;
+  workspace.foldable_bytes -= cost;
   return true;
 }
 

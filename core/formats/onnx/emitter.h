@@ -54,8 +54,8 @@ struct Workspace {
   int64_t steps = 0;
   int64_t foldable_bytes = 64 << 20;
 
-  // Fails once the import has done more than any real model needs.
-  void count_step();
+  // Fails once the import has done more than any real model needs. A step on a long list counts for more.
+  void count_step(int64_t elements = 0);
 };
 
 // Adds operators to a graph. It computes those whose operands are constants, shares those that repeat, and

@@ -11,8 +11,8 @@ namespace {
 
 // Of the nodes of all calls of functions together.
 constexpr int64_t kInlinedBytes = 256 << 20;
-// Each new value repeats the name of its node.
-constexpr size_t kPrefixLength = 200;
+// Of inner tensors, as each new value repeats the name of its node.
+constexpr size_t kNameLength = 500;
 constexpr size_t kRefusalsShown = 100;
 
 // Unwinds a branch in which something was refused, and that has been noted.
@@ -21,17 +21,20 @@ struct Refused {};
 std::string operator_name(const NodeProto& node) {
   const std::string quoted =
       quote(node.domain.empty() ? std::string(node.op_type) : formatted("{}.{}", node.domain, node.op_type));
-  return quoted.substr(1, std::min(quoted.size() - 2, kPrefixLength));
+  return quoted.substr(1, std::min(quoted.size() - 2, kNameLength));
 }
 
 // In a function, an attribute may take its value from the call, and is left out if the call has none.
-void resolve_references(NodeProto& node, const std::vector<AttributeProto>& given) {
+void resolve_references(NodeProto& node, const std::vector<AttributeProto>& given, Workspace& workspace) {
   std::vector<AttributeProto> resolved;
   for (const AttributeProto& attribute : node.attributes) {
     const auto source = std::ranges::find(given, attribute.reference, &AttributeProto::name);
     if (!attribute.reference.empty() && source == given.end()) continue;
     resolved.push_back(attribute.reference.empty() ? attribute : *source);
-    resolved.back().name = attribute.name;
+    AttributeProto& copy = resolved.back();
+    copy.name = attribute.name;
+    workspace.count_step(copy.integers.size() + copy.reals.size() + copy.texts.size() +
+                         copy.graph.value_or("").size());
   }
   node.attributes = std::move(resolved);
 }
@@ -53,7 +56,7 @@ void expect_shallow(const Scope& scope) {
 
 void Refusals::add(const std::string& subject, const std::string& reason, std::string_view example) {
   Entry& entry = entries_[{subject, reason}];
-  if (entry.count++ == 0) entry.example = example.substr(0, kPrefixLength);
+  if (entry.count++ == 0) entry.example = example.substr(0, kNameLength);
 }
 
 void Refusals::report() const {
@@ -102,6 +105,9 @@ std::optional<Item> Importer::look_up(std::string_view name, Scope& scope) {
       refusals_.add("initializer", error.what(), name);
     }
   }
+  if (!binding.unsupported_by.empty())
+    refusals_.add(std::exchange(binding.unsupported_by, ""),
+                  "an optional output is read that is not supported", name);
   if (!binding.item || &owner->emitter == &scope.emitter) return binding.item;
   const Array* array = std::get_if<Array>(&*binding.item);
   require(array != nullptr, "a sequence cannot enter a branch that is chosen at run time");
@@ -124,28 +130,35 @@ void Importer::import_nodes(const std::vector<Message>& nodes, Scope& scope) {
     require(inlined_bytes_ <= kInlinedBytes, "functions expand past the limit of {} MiB",
             kInlinedBytes >> 20);
     NodeProto node(message);
-    if (scope.call_attributes) resolve_references(node, *scope.call_attributes);
+    if (scope.call_attributes) resolve_references(node, *scope.call_attributes, workspace);
     const std::string_view first_output = node.outputs.empty() ? "" : node.outputs[0];
     if (node.name.empty()) node.name = first_output;
-    workspace.prefix = scope.name_prefix + std::string(first_output.substr(0, kPrefixLength));
+    workspace.prefix = scope.name_prefix + std::string(first_output.substr(0, kNameLength));
 
     const int first_new_id = scope.emitter.graph.value_id_limit();
     Outputs outputs;
     try {
       outputs = import_node(node, scope);
-      for (size_t i = outputs ? outputs->size() : node.outputs.size(); i < node.outputs.size(); ++i)
-        require(node.outputs[i].empty(), "output {} is not supported", i);
     } catch (const Error& error) {
       refusals_.add(operator_name(node), error.what(), node.name);
-      outputs.reset();
     }
-    for (size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i].empty()) continue;
-      const Scope::Binding& binding =
-          scope.bindings[node.outputs[i]] = {outputs ? std::optional((*outputs)[i]) : std::nullopt};
-      if (const Array* array = binding.item ? std::get_if<Array>(&*binding.item) : nullptr; array && *array)
-        give_name(array->value(), scope.name_prefix + std::string(node.outputs[i]), first_new_id);
+    bind_outputs(node, outputs, scope, first_new_id);
+  }
+}
+
+void Importer::bind_outputs(const NodeProto& node, const Outputs& outputs, Scope& scope, int first_new_id) {
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i].empty()) continue;
+    Scope::Binding& binding = scope.bindings[node.outputs[i]] = {};
+    if (!outputs) continue;
+    if (i >= outputs->size()) {
+      binding.unsupported_by = operator_name(node);
+      continue;
     }
+    binding.item = (*outputs)[i];
+    if (const Array* array = std::get_if<Array>(&*binding.item); array && *array)
+      give_name(array->value(), scope.name_prefix + std::string(node.outputs[i].substr(0, kNameLength)),
+                first_new_id);
   }
 }
 
@@ -183,7 +196,7 @@ Importer::Outputs Importer::import_call(const NodeProto& node, const FunctionPro
               .opset = static_cast<int>(function.opset.value_or(caller.opset)),
               .depth = caller.depth + 1,
               .call_attributes = &attributes,
-              .name_prefix = caller.emitter.workspace.prefix.substr(0, kPrefixLength) + "/"};
+              .name_prefix = caller.emitter.workspace.prefix.substr(0, kNameLength) + "/"};
   expect_shallow(scope);
   for (size_t i = 0; i < function.inputs.size(); ++i) {
     const bool is_given = i < node.inputs.size() && !node.inputs[i].empty();

@@ -28,6 +28,7 @@ struct Scope {
   struct Binding {
     std::optional<Item> item;
     std::optional<Message> initializer;
+    std::string unsupported_by;  // The operator of an optional output that is refused only if it is read.
   };
 
   Emitter& emitter;
@@ -52,6 +53,7 @@ class Importer {
  private:
   using Outputs = std::optional<std::vector<Item>>;
 
+  void bind_outputs(const NodeProto& node, const Outputs& outputs, Scope& scope, int first_new_id);
   Outputs import_node(const NodeProto& node, Scope& scope);
   Outputs look_up_all(const std::vector<std::string_view>& names, Scope& scope);
   Outputs import_call(const NodeProto& node, const FunctionProto& function, Scope& caller);

@@ -114,7 +114,8 @@ Array diagonal_numbers(Array x) {
 
 Array triangle(const Source& n) {
   const Array x = n.input();
-  const Array k = n.optional(1) ? scalar(n.emitter, n.input(1).elements().at(0)) : scalar(n.emitter, 0);
+  const Array k =
+      n.optional(1) ? scalar(n.emitter, reshape(n.input(1), {}).elements()[0]) : scalar(n.emitter, 0);
   return where(n.flag("upper", true) ? diagonal_numbers(x) < k : diagonal_numbers(x) > k, 0, x);
 }
 

@@ -1,5 +1,7 @@
 #include "formats/onnx/finishing.h"
 
+#include <cmath>
+
 #include "passes/operands.h"
 #include "passes/optimize.h"
 
@@ -102,6 +104,13 @@ std::vector<Rule> activation_rules() {
            becomes(Code::HARD_SWISH)}};
 }
 
+// Attention divides its scores by a constant, and few runtimes can divide quantized values.
+Rewrite multiply_by_reciprocal(const Match& m, Builder& build) {
+  const float reciprocal = m["c"]->shape().empty() ? 1 / m["c"]->constant().reals()[0] : 0;
+  if (!std::isnormal(reciprocal)) return decline("the divisor is not one ordinary number");
+  return build.add(Code::MUL, {m["scores"], build.real(reciprocal)});
+}
+
 // Neither Circle nor TFLite has Erf. On [−4, 4], this fit of tanh(x × P(x²)) is within 6e-8 of it.
 Rewrite expand_erf(const Match& m, Builder& build) {
   constexpr float kCoefficients[]{1.58961788e-07F,  -5.98571649e-06F, 8.97127352e-05F, -0.000625719938F,
@@ -132,6 +141,7 @@ void lower_imported(Module& module, int64_t foldable_bytes) {
     }
   }
   apply_rules(module, {{"expand_erf", "custom.Erf(x)", expand_erf},
+                       {"multiply_by_reciprocal", "scores:BATCH_MATMUL() / #c", multiply_by_reciprocal},
                        {.name = "absorb_transpose",
                         .pattern = "FULLY_CONNECTED(rows:RESHAPE(moved:TRANSPOSE(x, #p)), #w)",
                         .rewrite = absorb_transpose,

@@ -95,7 +95,9 @@ Interpreter::Interpreter(const Module& module, const Region& region,
 Interpreter::~Interpreter() = default;
 
 const std::vector<const Slot*>& Interpreter::run_in_place(std::span<const Tensor> inputs) {
-  check_inputs(entry_->program, inputs, /*sizes_may_differ=*/false);
+  // A file may declare stale shapes for inner tensors, from which a region starts.
+  const bool starts_inside = !std::ranges::all_of(entry_->program.inputs, &Value::is_input);
+  check_inputs(entry_->program, inputs, /*sizes_may_differ=*/starts_inside);
   return entry_->run(inputs, *this);
 }
 

@@ -214,6 +214,13 @@ class Trials : public Stage {
 
 }  // namespace
 
+std::vector<Sample> spread_evenly(std::span<const Sample> samples, size_t count) {
+  count = std::min(count, samples.size());
+  std::vector<Sample> chosen;
+  for (size_t k = 0; k < count; ++k) chosen.push_back(samples[(2 * k + 1) * samples.size() / (2 * count)]);
+  return chosen;
+}
+
 double work_of(const Module& module) {
   auto work = static_cast<double>(summarize(module).multiply_adds + 1);
   for (const Value& value : module.main().values()) {

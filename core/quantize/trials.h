@@ -6,6 +6,9 @@
 // that lowers the error at the outputs.
 namespace circlet {
 
+// `count` of the samples, or all if there are no more.
+std::vector<Sample> spread_evenly(std::span<const Sample> samples, size_t count);
+
 // What running one sample costs, in multiply-adds.
 double work_of(const Module& module);
 

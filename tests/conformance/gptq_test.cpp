@@ -1,7 +1,10 @@
 // GPTQ on a real network, against what its peers reach on the same pictures.
 #include "accuracy/samples.h"
 #include "conformance/shared.h"
+#include "ops/layer_geometry.h"
+#include "passes/optimize.h"
 #include "quantize/compare/comparator.h"
+#include "quantize/compare/report.h"
 
 namespace circlet {
 namespace {
@@ -32,6 +35,33 @@ TEST(GptqResnet8, BeatsOneWithEightBits) {
                                .module;
   const std::vector<Sample> samples = cifar_pictures("test");
   EXPECT_GE(compare(model, quantized, std::span(samples).subspan(500, 200)).sqnr, 24.3 + 2);
+}
+
+TEST(AccuracyCorpus, EveryModelEqualsItselfAndSurvivesGptq) {
+  for (const SharedModel& shared : corpus_models()) {
+    if (!shared.has_result()) continue;
+    Module model = shared.circle();
+    const std::vector<Sample> samples{shared.inputs()};
+    try {
+      const Comparison same = compare(model, model, samples, Comparator::Detail::kLayers);
+      EXPECT_EQ(same.sqnr, kMostDecibels) << shared.name;
+      for (const LayerError& layer : same.layers)
+        EXPECT_GT(layer.own.value_or(layer.accumulated).sqnr, 100) << shared.name;
+
+      if (std::ranges::none_of(model.main().nodes(), is_layer)) continue;
+      apply_passes(model, {"fold_dequantize", "fold_densify"});
+      const Module rounded =
+          run_job(model,
+                  {.activations = Element::INT16, .weights = Element::INT8, .rounding = Rounding::kGptq},
+                  samples)
+              .module;
+      const Comparison comparison = compare(model, rounded, samples, Comparator::Detail::kLayers);
+      EXPECT_GT(comparison.sqnr, 25) << shared.name;
+      EXPECT_FALSE(html_report(comparison).contains("nan")) << shared.name;
+    } catch (const Error& error) {
+      ADD_FAILURE() << shared.name << ": " << error.what();
+    }
+  }
 }
 
 }  // namespace

@@ -151,6 +151,8 @@ void Comparator::add_layer(const Layer& layer, Range visible) {
       inputs.push_back((*first_)[input]);
     } else {
       const Layer& source = layers_[found->second];
+      // Where a size depends on the data, the two models may disagree on it.
+      if ((*second_)[source.second].shape() != (*first_)[input].shape()) return;
       inputs.push_back(
           encoded_like(*input, Tensor::of((*second_)[source.second].shape(), second_reals(source))));
     }
@@ -202,10 +204,12 @@ Comparison Comparator::result() const {
     for (const PartError& part : output.parts) comparison.sqnr = std::min(comparison.sqnr, part.metrics.sqnr);
   }
   for (const Layer& layer : layers_) {
+    if (!tally_.errors[layer.sums].has_samples()) continue;
     const Node* node = layer.first->producer();
     LayerError error{layer.first->name, node ? node->opcode.name() : "INPUT",
                      name_of(layer.second->type.element), tally_.errors[layer.sums].metrics()};
-    if (layer.alone || !node) error.own = tally_.errors[layer.sums + (node ? 1 : 0)].metrics();
+    const ErrorSums& own = tally_.errors[layer.sums + (node ? 1 : 0)];
+    if (own.has_samples()) error.own = own.metrics();
     comparison.layers.push_back(std::move(error));
   }
   if (const auto labels = static_cast<double>(tally_.labels); labels > 0) {

@@ -37,6 +37,7 @@ class ErrorSums {
   void merge(const ErrorSums& other);
 
   Metrics metrics() const;
+  bool has_samples() const { return sums_[kSamples] > 0; }
   // The mean of a².
   double power() const { return mean(kSignal, kElements); }
 

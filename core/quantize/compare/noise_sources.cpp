@@ -78,13 +78,6 @@ Module rounded_plainly(const Draft& draft) {
 
 }  // namespace
 
-std::vector<Sample> spread_evenly(std::span<const Sample> samples, size_t count) {
-  count = std::min(count, samples.size());
-  std::vector<Sample> chosen;
-  for (size_t k = 0; k < count; ++k) chosen.push_back(samples[(2 * k + 1) * samples.size() / (2 * count)]);
-  return chosen;
-}
-
 NoiseRanking::NoiseRanking(const Draft& draft, std::span<const Sample> samples, bool weights_only)
     : draft_(draft), plain_(rounded_plainly(draft)) {
   for (int graph = 0; graph < std::ssize(plain_.graphs); ++graph) list_sources(graph, weights_only);

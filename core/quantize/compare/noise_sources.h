@@ -44,7 +44,4 @@ class NoiseRanking {
   size_t next_ = 0;
 };
 
-// `count` of the samples, spread evenly.
-std::vector<Sample> spread_evenly(std::span<const Sample> samples, size_t count);
-
 }  // namespace circlet

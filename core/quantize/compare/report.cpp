@@ -16,7 +16,7 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <style>
 :root{color-scheme:light dark;--ink:#171a21;--soft:#555d6d;--rule:#dfe2e8;--all:#3553c9;--own:#b85300;--weak:#ffe3dc}
 @media(prefers-color-scheme:dark){:root{--ink:#eceef3;--soft:#aab1c0;--rule:#363c49;--all:#8fa2ff;--own:#ffab57;--weak:#55241f}}
-body{font:15px/1.5 system-ui,sans-serif;color:var(--ink);max-width:920px;margin:2rem auto;padding:0 1rem}
+body{font:15px/1.5 system-ui,sans-serif;color:var(--ink);max-width:1000px;margin:2rem auto;padding:0 1rem}
 h2{margin-top:2.2rem}p,figcaption{color:var(--soft)}li{margin:.7rem 0}li p{margin:0}
 .lead{font-size:1.15rem;color:var(--ink)}
 section{overflow-x:auto}

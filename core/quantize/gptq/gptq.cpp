@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "ir/inference.h"
 #include "ir/summary.h"
 #include "quantize/gptq/drift.h"
 #include "quantize/gptq/hessians.h"
+#include "quantize/trials.h"
 #include "quantize/weights.h"
 #include "support/text.h"
 
@@ -18,18 +20,38 @@ bool has_hessians(const Statistics& statistics) {
                              [](const auto& array) { return array.first.starts_with("hessian/"); });
 }
 
+// Only the samples tell how large a model with dynamic sizes is.
+std::vector<Sample> samples_that_fit(const Draft& draft) {
+  if (draft.samples.empty()) return {};
+  const auto bytes = [](const Sample& sample) {
+    size_t sum = 0;
+    for (const Tensor& input : sample) sum += input.data.size();
+    return sum;
+  };
+  const Sample& largest = *std::ranges::max_element(draft.samples, {}, bytes);
+  Module sized = draft.model;
+  for (size_t i = 0; Value* input : sized.main().inputs()) input->type.shape = largest.at(i++).shape();
+  infer_shapes(sized.main());
+  return spread_evenly(draft.samples,
+                       gptq_samples_wanted(sized, draft.settings, static_cast<int>(draft.samples.size())));
+}
+
 class Gptq : public Stage {
  public:
   Gptq(Draft& draft, bool corrects_biases)
       : draft_(draft),
         corrects_biases_(corrects_biases),
+        samples_(samples_that_fit(draft)),
         quantized_(quantize(draft.model, draft.statistics, draft.settings).module) {
-    const bool replays = !draft.samples.empty() && Legs::suit(draft.model.main());
+    const bool replays = !samples_.empty() && Legs::suit(draft.model.main());
     for (int graph = 0; graph < std::ssize(quantized_.graphs); ++graph) {
       list_turns(graph);
       if (graph == 0 && replays) start_replays();
     }
-    if (!draft.samples.empty() && replayed_turns_ < turns_.size()) record_hessians(replays ? 1 : 0);
+    if (!samples_.empty() && replayed_turns_ < turns_.size()) record_hessians(replays ? 1 : 0);
+    draft.notes.push_back({Note::Kind::kChoice, "",
+                           samples_.empty() ? "GPTQ used the recorded Hessians."
+                                            : formatted("GPTQ used {} of the samples.", samples_.size())});
     note_skipped();
   }
 
@@ -82,8 +104,8 @@ class Gptq : public Stage {
       for (const Turn& turn : turns_) turns.emplace_back(std::from_range, turn | std::views::transform(side));
       return turns;
     };
-    original_replay_.emplace(draft_.model, nodes(&LayerPair::original), draft_.samples);
-    quantized_replay_.emplace(quantized_, nodes(&LayerPair::plain), draft_.samples);
+    original_replay_.emplace(draft_.model, nodes(&LayerPair::original), samples_);
+    quantized_replay_.emplace(quantized_, nodes(&LayerPair::plain), samples_);
     replayed_turns_ = turns_.size();
   }
 
@@ -94,8 +116,8 @@ class Gptq : public Stage {
         std::make_shared<Interpreter>(draft_.model, std::vector<ExecutionObserver*>{observer.get()});
     agenda_.emplace_back([this, observer, interpreter] {
       interpreter->reset_state();
-      interpreter->run_in_place(draft_.samples[recorded_.samples++]);
-      if (recorded_.samples < std::ssize(draft_.samples)) return true;
+      interpreter->run_in_place(samples_[recorded_.samples++]);
+      if (recorded_.samples < std::ssize(samples_)) return true;
       recorded_.averages = observer->take(recorded_.samples);
       return false;
     });
@@ -109,8 +131,8 @@ class Gptq : public Stage {
       agenda_.emplace_back([this] { return quantized_replay_->step(); });
       agenda_.emplace_back([this, &turn] { return observe(turn); });
     } else {
-      set_objectives(turn, recorded_moments(draft_.samples.empty() ? draft_.statistics : recorded_,
-                                            turn[0].key, WeightMatrix(*turn[0].original)));
+      set_objectives(turn, recorded_moments(samples_.empty() ? draft_.statistics : recorded_, turn[0].key,
+                                            WeightMatrix(*turn[0].original)));
     }
     agenda_.emplace_back([this, group = size_t{0}]() mutable {
       if (group < objectives_.size() && !objectives_[group].step()) ++group;
@@ -128,7 +150,7 @@ class Gptq : public Stage {
   }
 
   bool observe(const Turn& turn) {
-    if (!observer_) observer_.emplace(turn, *original_replay_, *quantized_replay_, draft_.samples.size());
+    if (!observer_) observer_.emplace(turn, *original_replay_, *quantized_replay_, samples_.size());
     if (observer_->step()) return true;
     std::vector<Moments> moments = observer_->take();
     observer_.reset();
@@ -172,6 +194,7 @@ class Gptq : public Stage {
 
   Draft& draft_;
   const bool corrects_biases_;
+  const std::vector<Sample> samples_;
   Module quantized_;  // Plainly at first, and by GPTQ up to the current turn.
   std::vector<Turn> turns_;
   size_t replayed_turns_ = 0;

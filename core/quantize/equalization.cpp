@@ -5,6 +5,7 @@
 #include "ops/layer_geometry.h"
 #include "quantize/channel_gains.h"
 #include "quantize/channel_sets.h"
+#include "quantize/operands.h"
 #include "quantize/ranges.h"
 
 #include "quantize/weights.h"
@@ -51,8 +52,9 @@ class Equalizer {
   bool run() {
     ChannelGains record(module_);
     bool has_changed = false;
+    // Weights that layers share stay one tensor.
     const auto can_rescale = [&](const Node& layer) {
-      return requests_.of(0, layer).weights != Element::FLOAT32 &&
+      return has_one_reader(*layer.operand(1)) && requests_.of(0, layer).weights != Element::FLOAT32 &&
              obstacle_to({}, layer, Target::kAny).empty();
     };
     for (const ChannelSet& set : channel_sets(graph_, can_rescale)) {

@@ -28,6 +28,7 @@ Quantized quantize(const Module& module, const Statistics& statistics, const Qua
                    const ChosenWeights& chosen) {
   const Requests requests(module, settings);
   Quantized result{module};
+  bool has_work = false;
   for (int index = 0; index < std::ssize(module.graphs); ++index) {
     Graph& graph = result.module.graphs[index];
     make_names_unique(graph);
@@ -40,8 +41,14 @@ Quantized quantize(const Module& module, const Statistics& statistics, const Qua
     const QuantizationPlan plan = plan_quantization(
         subject, settings, choose_precisions(subject, requests, settings, outputs, result.notes), inputs,
         outputs, result.notes);
+    has_work |= std::ranges::any_of(
+        plan.precisions, [](Precision precision) { return precision.weights != Element::FLOAT32; });
     apply_plan(graph, subject, plan, settings, chosen, result.notes);
   }
+  if (!has_work)
+    result.notes.push_back(
+        {Note::Kind::kChoice, "",
+         "No operator changed: each is quantized already, works on integers, or stays float."});
   result.module.finish_edit();
   note_channel_scales(result, settings);
   require_runnable(settings.target, result.module);

@@ -87,7 +87,8 @@ class PlanWriter {
     const auto [codes, coarsened] =
         round_layer(layer, precision, bias, input_scale, chosen ? &chosen->codes : nullptr);
     if (coarsened > 0) large_biases_.emplace_back(subject_.key_of(layer.result()), coarsened);
-    if (settings_.correct_biases.value_or(false) && !(chosen && !chosen->bias.empty()))
+    // Means are kept by channel only in the main graph.
+    if (settings_.correct_biases.value_or(false) && subject_.index == 0 && !(chosen && !chosen->bias.empty()))
       correct_bias(layer, codes, subject_.seen(*layer.operand(input)), bias);
     layer.set_operand(1, &constant_like(*layer.operand(1), codes));
     if (layer.options.has("weights_format")) layer.options.set("weights_format", 0);

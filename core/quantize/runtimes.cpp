@@ -214,15 +214,22 @@ std::optional<Grid> fixed_grid(Target target, Role role, Element element) {
 
 void require_runnable(Target target, const Module& module,
                       const std::function<bool(int, const Node&)>& will_be_quantized) {
-  if (target != Target::kTfliteMicro) return;
+  if (!is_tflite(target)) return;
   std::set<std::string> kinds;
   std::vector<std::string> offenders;
   for (int index = 0; index < std::ssize(module.graphs); ++index) {
     for (const Node& node : module.graphs[index].nodes()) {
-      if (runs_on_micro(node) || (will_be_quantized && will_be_quantized(index, node))) continue;
+      // Circle's own operators have negative codes.
+      if (target == Target::kLiteRt
+              ? node.code() >= ADD
+              : runs_on_micro(node) || (will_be_quantized && will_be_quantized(index, node)))
+        continue;
       if (kinds.insert(node.opcode.name()).second) offenders.push_back(describe(node));
     }
   }
+  require(offenders.empty() || target != Target::kLiteRt,
+          "LiteRT has no kernel for {}; lower such operators with --passes lower_for_tflite",
+          join(offenders));
   require(
       offenders.empty(),
       "TFLite Micro needs integers throughout, but has no integer kernel for {}; replace or cut off these "

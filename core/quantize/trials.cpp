@@ -14,9 +14,10 @@
 namespace circlet {
 namespace {
 
-constexpr int kUsualRuns = 6;              // Of each sample: the float model and five trials.
-constexpr int kSamplesForAllMethods = 16;  // With fewer, further trials would mostly pick noise.
-constexpr double kMomentOfWork = 4e9;      // In multiply-adds.
+constexpr int kUsualRuns = 6;               // Of each sample: the float model and five trials.
+constexpr int kSamplesForAllMethods = 16;   // With fewer, further trials would mostly pick noise.
+constexpr int kTensorsForAllMethods = 300;  // Entropy takes a millisecond for each.
+constexpr double kMomentOfWork = 4e9;       // In multiply-adds.
 constexpr double kWorkPerElement = 16;
 
 struct Method {
@@ -126,7 +127,8 @@ class Trials : public Stage {
     if (settings.activation_type() != Element::INT16) {
       changes_.push_back(ranges_by(RangeMethod::kPercentile));
       changes_.push_back(ranges_by(RangeMethod::kMinMax));
-      if (samples_.size() >= kSamplesForAllMethods) {
+      if (samples_.size() >= kSamplesForAllMethods &&
+          draft_.statistics.tensors.size() <= kTensorsForAllMethods) {
         changes_.push_back(ranges_by(RangeMethod::kElementPercentile));
         changes_.push_back(ranges_by(RangeMethod::kEntropy));
       }

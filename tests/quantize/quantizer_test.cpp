@@ -30,8 +30,7 @@ Quantized quantize_text(const std::string& text, const QuantizeSettings& setting
 
 TEST(Quantizer, KeepsTheInterfaceAndSharesWeights) {
   const Module model = parse_text(kNetwork);
-  const Module quantized =
-      quantize_on(model, random_samples(model), {.target = Target::kLiteRt, .ranges = kMinMax}).module;
+  const Module quantized = quantize_on(model, random_samples(model), {.target = Target::kLiteRt}).module;
   EXPECT_EQ(type_of(quantized, "x"), type_of(model, "x"));
   EXPECT_EQ(type_of(quantized, "y"), type_of(model, "y"));
   EXPECT_EQ(quantized.signatures, model.signatures);
@@ -77,12 +76,21 @@ TEST(Quantizer, RefusesSettingsThatCannotWorkBeforeCalibrating) {
               FailsWith("ONE has no layers with int8"));
   EXPECT_THAT(checking({.target = Target::kTfliteMicro, .weights_only = true}),
               FailsWith("TFLite Micro has no layers"));
+  EXPECT_THAT(
+      checking({.target = Target::kLiteRt}, "input x: float32[1, 2]\ny = RMS_NORM(x, [1.0, 1])\noutput y"),
+      FailsWith("LiteRT has no kernel for operator 0 (RMS_NORM"));
   EXPECT_THAT(checking({.input_types = {UINT8, UINT8}}), FailsWith("2 input types are given for 1"));
   EXPECT_THAT(checking({.output_types = {INT32}}), FailsWith("output \"y\" can become"));
   EXPECT_THAT(checking({.ranges = {.max_percentile = 101}}), FailsWith("from 0 to 100"));
   EXPECT_THAT(
       checking({.target = Target::kTfliteMicro}, "input x: float32[2]\na = SIN(x)\ny = POW(a, x)\noutput y"),
       FailsWith("operator 0 (SIN \"a\"), operator 1 (POW \"y\")"));
+}
+
+TEST(Quantizer, GivesOnertOneScaleForAFullyConnected) {
+  EXPECT_EQ(type_of(quantize_text(kNetwork, {.target = Target::kOne}).module, "w").quantization.scale.size(),
+            1);
+  EXPECT_THAT(notes_of(quantize_text(kNetwork, {}), Note::Kind::kChoice), HasSubstr("--runtime one"));
 }
 
 TEST(Quantizer, LeavesInFloatWhatTheRuntimeLacks) {
@@ -149,6 +157,7 @@ TEST(Quantizer, JoinsUpWithPartsThatAreAlreadyQuantized) {
   EXPECT_EQ(count_of(wholly, Code::QUANTIZE), 1);
   EXPECT_EQ(count_of(wholly, Code::DEQUANTIZE), 1);
   EXPECT_GT(sqnr_of(model, wholly, samples), 30);
+  EXPECT_THAT(notes_of(quantize_on(wholly, samples), Note::Kind::kChoice), HasSubstr("No operator changed"));
 }
 
 TEST(Quantizer, KeepsTheRowsOfATableThatNoSampleRead) {

@@ -3,6 +3,7 @@
 #include "quantize/compare/precision_search.h"
 #include "quantize/concatenations.h"
 #include "quantize/global_pools.h"
+#include "quantize/gptq/ggml_blocks.h"
 #include "quantize/gptq/gptq.h"
 #include "quantize/operands.h"
 #include "quantize/precisions.h"
@@ -85,6 +86,7 @@ bool QuantizationJob::step() {
       draft_.result.emplace(quantize(draft_.model, draft_.statistics, draft_.settings, draft_.weights));
   result.notes.insert(result.notes.begin(), draft_.notes.begin(), draft_.notes.end());
   result.gains = draft_.gains;
+  if (draft_.settings.target == Target::kOne) store_blocks_as_ggml(result.module);
   return false;
 }
 

@@ -85,6 +85,22 @@ TEST(Gptq, ReportsTheGainThatTheWrittenWeightsHave) {
   }
 }
 
+TEST(Gptq, WritesBlocksAsGgmlForOnert) {
+  const Module module = parse_text(kDense);
+  const auto samples = smooth_samples(module, 9);
+  for (const auto& [element, ggml] : {std::pair{INT4, GGML_Q4_0}, {INT8, GGML_Q8_0}}) {
+    QuantizeSettings settings{
+        .weights = element, .weights_only = true, .block_size = 32, .rounding = Rounding::kGptq};
+    const Module blockwise = run_job(module, {}, settings, samples).module;
+    settings.target = Target::kOne;
+    const Module stored =
+        read_model(write_model(run_job(module, {}, settings, samples).module, Format::kCircle));
+    EXPECT_EQ(stored.main().find("w")->type.element, ggml);
+    EXPECT_EQ(stored.main().find("w")->constant().reals(), blockwise.main().find("w")->constant().reals());
+    EXPECT_TRUE(is_near(run(stored, samples[0]), run(blockwise, samples[0])));
+  }
+}
+
 TEST(Gptq, LeavesTheLowestInt8CodeUnused) {
   const Module module = parse_text(kDense);
   const Quantized result =

@@ -31,6 +31,21 @@ ${quoted} = RELU(dense)
 output ${quoted}
 `;
 
+/** Protocol buffer fields, each a number or under 128 bytes. */
+function message(...fields) {
+  const encode = ([number, value]) =>
+    typeof value === "number" ? [8 * number, value] : [8 * number + 2, value.length, ...Buffer.from(value)];
+  return fields.flatMap(encode);
+}
+
+/** y = Relu(x) on a float picture [1, 3, 4, 5], as ONNX. */
+export function onnxRelu() {
+  const shape = message(...[1, 3, 4, 5].map((size) => [1, message([1, size])]));
+  const value = (name) => message([1, name], [2, message([1, message([1, 1], [2, shape])])]);
+  const graph = message([1, message([1, "x"], [2, "y"], [4, "Relu"])], [11, value("x")], [12, value("y")]);
+  return message([1, 8], [7, graph], [8, message([2, 17])]);
+}
+
 /** Residual blocks of four operators. */
 export function residualChain(operators) {
   const blocks = Array.from(

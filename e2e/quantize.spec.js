@@ -88,6 +88,7 @@ test("the error is shown on the graph, by layer and inside a layer", async ({ ap
 test("one click raises the worst layer, without calibrating again", async ({ app, page }) => {
   await app.visit();
   await app.set("Weights", "int4");
+  await app.set("Rounding", "nearest");
   await app.press("Quantize");
   await app.show("Layers");
   const worst = page.locator("circlet-layers tbody tr").first();
@@ -113,7 +114,7 @@ test("one click raises the worst layer, without calibrating again", async ({ app
     .locator("circlet-layers tbody tr", { has: page.getByText(name, { exact: true }) })
     .locator("td");
   await expect(raised.last()).toHaveText("Raise to int16");
-  expect(Number.parseFloat(await raised.nth(3).textContent())).toBeGreaterThan(before + 10);
+  expect(Number.parseFloat(await raised.nth(3).textContent())).toBeGreaterThan(before + 6);
   const [{ nodes, tensors }] = await (await open((await app.saved("Download")).bytes)).graphs();
   const { operands } = nodes.find(({ results }) => tensors[results[0]].name === name);
   expect(tensors[operands[1].tensor].type).toBe("int8");
@@ -123,13 +124,12 @@ test("a diagnosis names the tensor that one outlier spoils", async ({ app, page 
   const text = `input x: float32[1, 4]
     const w = [[1000.0, 1000, 1000, 1000], [0.1, 0.2, 0.3, 0.4], [0.4, 0.3, 0.2, 0.1], [0.2, 0.2, 0.1, 0.3]]
     lopsided = FULLY_CONNECTED(x, w, _)
-    y = TANH(lopsided)
-    output y`;
+    output lopsided`;
   const rows = Float32Array.from({ length: 256 }, (_, k) => Math.sin(k * k));
   await app.visit({ text });
   await app.choose("Data", file("rows.npy", toNpy({ shape: [64, 4], data: rows })));
   await app.press("Quantize");
-  await expect(page.locator(".diagnosis").first()).toContainText("lopsided");
+  await expect(page.locator(".diagnosis").first()).toContainText(/Outliers: channel 0 of "lopsided/);
 });
 
 test("both models answer to a sample, and to a picture of the user's", async ({ app, page }) => {

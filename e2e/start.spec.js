@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { open } from "../dist/circlet.js";
-import { FUSABLE } from "./models.js";
+import { FUSABLE, onnxRelu } from "./models.js";
 import { EXAMPLES, expect, file, test } from "./playground.js";
 
 test("a newcomer quantizes the example, sees the cost and downloads it", async ({ app, page }) => {
@@ -82,6 +82,15 @@ test("a model is fetched from a URL, and a missing one is reported", async ({ ap
   await expect(app.alert).toContainText("absent.cir could not be fetched (HTTP 404)");
 });
 
+test("an ONNX file is opened, and again with its channels last", async ({ app, page }) => {
+  await app.visit({ text: FUSABLE });
+  await app.choose("Model", file("relu.onnx", onnxRelu()));
+  await expect(app.sheet).toContainText("float32 1×3×4×5");
+  await page.getByText("How ONNX is read").click();
+  await app.set("Pictures", "channels last");
+  expect((await open((await app.saved("Download")).bytes)).inputs[0].shape).toEqual([1, 4, 5, 3]);
+});
+
 test("each example does what its sentence says", async ({ app, page }) => {
   const openExample = async (title) => {
     await app.press("Examples or URL");
@@ -96,7 +105,7 @@ test("each example does what its sentence says", async ({ app, page }) => {
   expect(await app.figure("Operators")).toBe(2);
 
   await openExample("Attention block");
-  await app.show("-O2", "Level");
+
   await app.press("Optimize");
   await expect(counts("RMS_NORM")).toContainText(/0 →\s*1/);
 
@@ -110,6 +119,9 @@ test("each example does what its sentence says", async ({ app, page }) => {
   await expect(app.sheet.getByRole("listitem").first()).toContainText(
     /shuffle_weight_to_16x1float32\s+fired 1×.*Declined 1×/s,
   );
+
+  await app.choose("Model", file("tiny.cir", FUSABLE));
+  await expect(page.getByRole("radio", { name: "-O1" })).toBeChecked();
 });
 
 test("a wrong or cut-off file gets a one-line error, and the work stays", async ({ app }) => {

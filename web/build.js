@@ -17,47 +17,28 @@ const separateFiles = {
   },
 };
 
-/** @param {string} outdir @param {Record<string, string>} entryPoints @param {import("esbuild").BuildOptions} [options] */
-function bundle(outdir, entryPoints, options) {
-  const browser = /** @type {const} */ ({
-    format: "esm",
-    target: "es2022",
-    charset: "ascii",
-    minify: true,
-    bundle: true,
-  });
-  return build({
-    ...browser,
-    outdir,
-    entryPoints,
+/** @type {import("esbuild").BuildOptions} */
+const common = { format: "esm", target: "es2022", bundle: true, minify: true, outdir: SITE };
+const scripts = { ...common, loader: /** @type {const} */ ({ ".css": "text" }), plugins: [separateFiles] };
 
-    loader: { ".css": "text" },
-    plugins: [separateFiles],
-    ...options,
-  });
+/** @param {string} folder @param {RegExp} pattern @param {string} destination */
+function copy(folder, pattern, destination) {
+  for (const name of readdirSync(folder))
+    if (pattern.test(name)) cpSync(`${folder}/${name}`, `${destination}/${name}`, { recursive: true });
 }
 
 rmSync(SITE, { recursive: true, force: true });
 
-const element = { element: "web/element/element.ts" };
-await bundle(
-  "dist",
-  { ...element, editor: "web/components/editor.ts" },
-  { define: { PLAYGROUND: '"site/"' } },
-);
-const site = { ...element, embed: "web/element/embed.ts", page: "web/page/main.ts" };
-await bundle(SITE, site, { define: { PLAYGROUND: '"./"' } });
-await bundle(SITE, { page: "web/styles/page.css" }, { loader: {} });
+const element = "web/element/element.ts";
+const forPackage = { element, editor: "web/components/editor.ts" };
+const forSite = { element, embed: "web/element/embed.ts", page: "web/page/main.ts" };
+await build({ ...scripts, entryPoints: forPackage, outdir: "dist", define: { PLAYGROUND: '"site/"' } });
+await build({ ...scripts, entryPoints: forSite, define: { PLAYGROUND: '"./"' } });
+await build({ ...common, entryPoints: ["web/styles/page.css"] });
 
-for (const name of ["index.html", "embed.html", "icon.svg"]) cpSync(`web/${name}`, `${SITE}/${name}`);
-for (const name of readdirSync("dist").filter((name) =>
-  /^(circlet.*\.(js|wasm)|editor\.js|decoders)$/.test(name),
-))
-  cpSync(`dist/${name}`, `${SITE}/${name}`, { recursive: true });
-for (const name of readdirSync("examples").filter(
-  (name) => name.endsWith(".cir") && name !== "classifier.cir",
-))
-  cpSync(`examples/${name}`, `${SITE}/examples/${name}`);
+copy("web", /\.(html|svg)$/, SITE);
+copy("dist", /^(circlet.*\.(js|wasm)|editor\.js|decoders)$/, SITE);
+copy("examples", /^(?!classifier).*\.cir$/, `${SITE}/examples`);
 execFileSync(process.execPath, ["examples/build.js", `${SITE}/examples`], { stdio: "inherit" });
 
 const files = readdirSync(SITE, { recursive: true, encoding: "utf8" })
@@ -74,4 +55,4 @@ const define = {
   FILES: JSON.stringify(files.filter((name) => !isLater(name))),
   LATER: JSON.stringify(files.filter(isLater)),
 };
-await bundle(SITE, { offline: "web/offline.js" }, { define });
+await build({ ...common, entryPoints: ["web/offline.js"], define });

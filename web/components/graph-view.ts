@@ -152,6 +152,6 @@ function nearest(from: Box, boxes: Box[]): Box {
 }
 
 function selectionRing({ x, y, width, node }: Box) {
-  return svg`<rect class="selection" x=${x - width / 2 - 3} y=${y - 3} width=${width + 6} height=${BOX_HEIGHT + 6}
-    rx=${node ? 10 : BOX_HEIGHT / 2 + 3} />`;
+  return svg`<rect class="selection" x=${x - width / 2 - 2} y=${y - 2} width=${width + 4} height=${BOX_HEIGHT + 4}
+    rx=${node ? 9 : BOX_HEIGHT / 2 + 2} />`;
 }

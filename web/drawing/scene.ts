@@ -65,6 +65,6 @@ function drawText({ x, y, title, caption, node, tensor, sources, targets }: Box)
 
     tensor &&
       targets.length > 0 &&
-      markup`<text class="shape" x="${x + 7}" y="${y + BOX_HEIGHT + 13}">${shapeText(tensor.shape)}${type}</text>`,
+      markup`<text class="shape" x="${x + 7}" y="${y + BOX_HEIGHT + 15}">${shapeText(tensor.shape)}${type}</text>`,
   ]}`;
 }

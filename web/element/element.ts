@@ -70,9 +70,7 @@ export class Playground extends LitElement {
     this.visibility.disconnect();
     this.content.disconnect();
     this.seen = false;
-    this.jobs.cancel();
-    release(this.shown?.after);
-    this.shown = undefined;
+    this.restart();
   }
 
   override willUpdate(changed: PropertyValues<this>) {
@@ -114,7 +112,9 @@ export class Playground extends LitElement {
   }
 
   private restart() {
-    this.edited = undefined;
+    this.jobs.cancel();
+    release(this.shown?.after);
+    this.shown = this.edited = undefined;
     if (this.seen) this.run().catch(() => {});
   }
 
@@ -161,7 +161,7 @@ export class Playground extends LitElement {
 
   private download() {
     const { model, source } = (this.shown as Demonstration).after;
-    const format = model.format === "tflite" ? "tflite" : "circle";
+    const format = model.format === "tflite" && !model.quantization ? "tflite" : "circle";
     this.jobs.run("Saving", () => saveModel(model, `${stemOf(source.name)}.result`, format));
   }
 

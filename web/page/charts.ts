@@ -47,14 +47,14 @@ export function channelScales(scales: number[]) {
   ]);
 }
 
-/** A square matrix's magnitudes, as the opacity of one colour over three decades. */
+/** A square matrix's magnitudes, as the opacity of one colour. */
 export function heatMap(label: string, { shape, data }: Tensor) {
   const size = shape[shape.length - 1];
   const magnitudes = (data as Float32Array).subarray(0, size * size).map(Math.abs);
   const largest = magnitudes.reduce((a, b) => Math.max(a, b), 0);
-  const opacity = (magnitude: number) => 255 * (1 + Math.log10(magnitude / largest) / 3);
+  const opacity = (magnitude: number) => 255 * Math.sqrt(magnitude / largest);
   const pixels = [...magnitudes].flatMap((magnitude) => [91, 105, 224, opacity(magnitude)]);
   return html`
     <figure class="heat" role="img" aria-label=${label}>${thumbnail({ width: size, height: size, data: pixels })}</figure>
-    <p class="note">|H| from ${real(largest / 1000, 2)} (clear) to ${real(largest, 2)}, on a log scale. What lies off the diagonal is what GPTQ can use.</p>`;
+    <p class="note">|H| from 0 (clear) to ${real(largest, 2)}, on a square-root scale. What lies off the diagonal is what GPTQ can use.</p>`;
 }

@@ -37,7 +37,7 @@ export function header(page: Page) {
         </svg>
         Your files stay on this device
       </p>
-      <a href="manual/">Manual</a>
+      <a href="manual/" target="_blank">Manual</a>
       <button class="quiet theme" aria-label="Light or dark" @click=${switchTheme}>
         <svg width="14" height="14" aria-hidden="true" fill="currentColor">
           <circle cx="7" cy="7" r="6.3" fill="none" stroke="currentColor" stroke-width="1.4" />

@@ -56,6 +56,7 @@ export function floatName(page: Page, selection: Selection): string {
 function error(page: Page, selection: Selection) {
   const layer = layerOf(page, selection);
   if (!layer) return nothing;
+  const gain = selection.snapshot.model.quantization?.gains.find(({ tensor }) => tensor === layer.name);
   return html`
     <div class="row">
       <span class="grow">
@@ -63,7 +64,8 @@ function error(page: Page, selection: Selection) {
         <b>${decibels(layer.accumulated.sqnr)}</b> <span class="muted">so far</span>
       </span>
       ${raiseButton(page, layer)}
-    </div>`;
+    </div>
+    ${gain && html`<p class="note">GPTQ gained ${decibels(gain.decibels)} over plain rounding.</p>`}`;
 }
 
 function options(page: Page, node: GraphNode) {

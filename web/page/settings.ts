@@ -100,7 +100,7 @@ export function quantizeSettings(page: Page) {
       ${choice("Equalisation", "equalize", SWITCH)}
       ${choice("Input type", "inputType", PORT_TYPES)}
       ${choice("Output type", "outputType", PORT_TYPES)}
-      ${number("Reach SQNR", "targetSqnr", "dB")}
+      ${number("Target SQNR", "targetSqnr", "dB")}
       ${number("Size budget", "sizeBudget", "bytes")}
       ${number("Block size", "blockSize", "weights")}
       ${number("Use at most", "limit", "all samples")}

@@ -93,7 +93,10 @@ export function tensorLink(page: Page, name: string) {
 }
 
 function diagnosis(page: Page, { tensor, problem, remedy }: Diagnosis) {
-  return html`<div class="diagnosis">${tensor && tensorLink(page, tensor)}<p>${problem}</p><p class="note">${remedy}</p></div>`;
+  const words = remedy
+    .split(/(--[\w-]+)/)
+    .map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+  return html`<div class="diagnosis">${tensor && tensorLink(page, tensor)}<p>${problem}</p><p class="note">${words}</p></div>`;
 }
 
 function ports(tensors: TensorInfo[], comparison?: Comparison) {

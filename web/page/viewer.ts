@@ -34,7 +34,7 @@ export function viewer(page: Page) {
   return html`
     <div class="viewer">
       ${current ? tools() : nothing}
-      ${session.hint && look.view === "diagram" && !current?.model.quantization ? html`<p class="hint">${session.hint}</p>` : nothing}
+      ${session.example && look.view === "diagram" && !current?.model.quantization ? html`<p class="hint">${session.example.hint}</p>` : nothing}
       <section class="stage" aria-label="Graph" aria-busy=${session.jobs.opening}>
         ${current ? stage(page, current) : welcome(page)}
       </section>

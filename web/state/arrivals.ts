@@ -55,14 +55,12 @@ export class Arrivals {
   }
 
   example(example: Example): void {
-    const { model, data, classes, hint, steps, optimize } = example;
+    const { model, data, classes } = example;
     const address = (file: string) => new URL(`examples/${file}`, document.baseURI).href;
     this.session.samples = this.session.testSamples = undefined;
     this.session.open(async (signal) => {
       const opening = await obtain({ model: address(model), data: data && address(data) }, signal, classes);
-      signal.throwIfAborted();
-      this.session.choices.optimize = optimize;
-      return { ...opening, hint, steps };
+      return { ...opening, example, steps: example.steps };
     });
   }
 

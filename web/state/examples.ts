@@ -44,9 +44,9 @@ export const EXAMPLES: Example[] = [
   {
     id: "attention",
     title: "Attention block",
-    hint: "Run -O1, then -O2, and compare the steps: transposes merge, and six operators become one RMS norm.",
+    hint: "Press Optimize: a scale and a bias fold in, transposes merge, and five operators become one RMS norm.",
     model: "attention.cir",
-    optimize: { level: 1 },
+    optimize: { level: 1, passes: ["fuse_rmsnorm"] },
   },
   {
     id: "canonical",

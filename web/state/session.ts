@@ -1,5 +1,6 @@
 import { type DataOptions, type Model, type NamedFile, open, type Step } from "../../wasm/index.ts";
 import { Choices } from "./choices.ts";
+import type { Example } from "./examples.ts";
 import { History } from "./history.ts";
 import { type JobControl, Jobs } from "./jobs.ts";
 import { Samples } from "./samples.ts";
@@ -13,8 +14,7 @@ const LAYER_SAMPLES = 32;
 export interface Opening {
   source: Source;
   samples?: Samples;
-  /** A sentence on what to try. */
-  hint?: string;
+  example?: Example;
   /** To be taken at once. */
   steps?: Step[];
 }
@@ -27,7 +27,7 @@ export class Session {
   samples?: Samples;
   /** Where to measure, if not on `samples`. */
   testSamples?: Samples;
-  hint?: string;
+  example?: Example;
 
   constructor(readonly changed: () => void) {
     this.jobs = new Jobs(changed);
@@ -54,11 +54,14 @@ export class Session {
   open(obtain: (signal: AbortSignal) => Opening | Promise<Opening>): void {
     this.jobs.cancel();
     const work = async ({ signal }: JobControl) => {
-      const { source, samples, hint, steps = [] } = await obtain(signal);
+      const { source, samples, example, steps = [] } = await obtain(signal);
       const first = await openSource(source, "Original", signal);
       this.history.restart(first);
       this.choices.startOver(first.model.format);
-      this.hint = hint;
+      // The passes that suit an example are not carried over to the user's model.
+      if (example || this.choices.optimize === this.example?.optimize)
+        this.choices.optimize = example?.optimize ?? { level: 1 };
+      this.example = example;
       if (!this.samples || this.samples.provenance) this.samples = samples;
       this.replay(steps);
     };

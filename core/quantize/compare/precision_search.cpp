@@ -25,24 +25,43 @@ QuantizeSettings starting_settings(QuantizeSettings settings) {
   return settings;
 }
 
-// One job, and then its result measured on all samples.
+// GPTQ does far better on the samples that it has seen, so a target is then measured on others.
+struct SampleSplit {
+  explicit SampleSplit(const Draft& draft) {
+    const bool holds_out = draft.settings.target_sqnr && wants_gptq(starting_settings(draft.settings)) &&
+                           draft.samples.size() >= 8;
+    for (size_t i = 0; i < draft.samples.size(); ++i) {
+      if (!holds_out || i % 4 != 3) fitted.push_back(draft.samples[i]);
+      if (!holds_out || i % 4 == 3) measured.push_back(draft.samples[i]);
+    }
+  }
+
+  std::vector<Sample> fitted;
+  std::vector<Sample> measured;
+};
+
+// One job, and then its result measured.
 class Try {
  public:
-  Try(const Draft& draft, const QuantizeSettings& settings)
+  Try(const Draft& draft, const SampleSplit& samples, const QuantizeSettings& settings)
       : job(draft.model, draft.statistics, settings,
-            spread_evenly(draft.samples,
+            spread_evenly(samples.fitted,
                           QuantizationJob::samples_wanted(
                               draft.model, settings,
                               std::max<int>(draft.statistics.samples, std::ssize(draft.samples))))),
         layers(settings.layers),
-        draft_(draft) {}
+        model_(draft.model),
+        samples_(samples.measured) {}
 
   bool step() {
-    if (!is_quantized_) return is_quantized_ = !job.step(), true;
-    if (draft_.samples.empty()) return false;
-    if (!comparator_) comparator_.emplace(draft_.model, job.result().module, Comparator::Detail::kOutputs);
-    comparator_->add(draft_.samples[sample_++]);
-    if (sample_ < draft_.samples.size()) return true;
+    if (!is_quantized_) {
+      is_quantized_ = !job.step();
+      return true;
+    }
+    if (samples_.empty()) return false;
+    if (!comparator_) comparator_.emplace(model_, job.result().module, Comparator::Detail::kOutputs);
+    comparator_->add(samples_[sample_++]);
+    if (sample_ < samples_.size()) return true;
     sqnr = comparator_->result().sqnr;
     comparator_.reset();
     return false;
@@ -55,7 +74,8 @@ class Try {
   double sqnr = -kMostDecibels;
 
  private:
-  const Draft& draft_;
+  const Module& model_;
+  std::span<const Sample> samples_;
   bool is_quantized_ = false;
   std::optional<Comparator> comparator_;
   size_t sample_ = 0;
@@ -65,7 +85,7 @@ class Try {
 class Search : public Stage {
  public:
   explicit Search(Draft& draft)
-      : draft_(draft), goals_(draft.settings), start_(starting_settings(draft.settings)) {
+      : draft_(draft), goals_(draft.settings), start_(starting_settings(draft.settings)), samples_(draft) {
     require(!goals_.target_sqnr || !draft.samples.empty(),
             "--target-sqnr is measured on samples; give --data");
     require(!goals_.target_sqnr || std::abs(*goals_.target_sqnr) <= kMostDecibels - kMargin,
@@ -96,7 +116,7 @@ class Search : public Stage {
 
   void begin(std::span<const Raise> raises, Judge judge) {
     try_.reset();
-    try_ = std::make_unique<Try>(draft_, with_raises(start_, raises));
+    try_ = std::make_unique<Try>(draft_, samples_, with_raises(start_, raises));
     judge_ = judge;
     ++tries_;
   }
@@ -199,7 +219,7 @@ class Search : public Stage {
         (text.empty() ? "Raised no layer" : text) + formatted(". The weights take {} bytes", chosen.bytes());
     if (!draft_.samples.empty())
       text += formatted(", and the output went from {:.1f} to {:.1f} dB on {} of the samples", start_sqnr_,
-                        chosen.sqnr, draft_.samples.size());
+                        chosen.sqnr, samples_.measured.size());
     if (start_.weight_type() != goals_.weight_type())
       text += formatted(". The qconf goes with --weights {}", name_of(start_.weight_type()));
     result.notes.push_back({Note::Kind::kChoice, "", text + "."});
@@ -208,6 +228,7 @@ class Search : public Stage {
   Draft& draft_;
   const QuantizeSettings goals_;
   const QuantizeSettings start_;
+  const SampleSplit samples_;
   double start_sqnr_ = 0;
   std::optional<NoiseRanking> ranking_;
   std::vector<Raise> raises_;

@@ -1,6 +1,6 @@
 import { open } from "../dist/circlet.js";
-import { FUSABLE } from "./models.js";
-import { EXAMPLES, expect, test } from "./playground.js";
+import { FUSABLE, residualChain } from "./models.js";
+import { EXAMPLES, expect, file, test } from "./playground.js";
 
 test("passes are searched, chosen and left out, and say what they did", async ({ app, page }) => {
   await app.visit({ text: FUSABLE });
@@ -39,6 +39,15 @@ test("before and after stand side by side, as graphs and as text, under the chec
     "fused_activation_function=RELU",
   );
   await expect(page.getByText("Check passed")).toBeInViewport();
+});
+
+test("the text diff of a large model marks only the lines that changed", async ({ app, page }) => {
+  await app.visit({ text: FUSABLE });
+  await app.choose("Model", file("long.cir", residualChain(2000).replaceAll("ABS", "RELU")));
+  await app.press("Optimize");
+  await app.show("Text");
+  const changed = page.getByLabel("Text after").locator(".cm-changedLine");
+  for (const k of [0, 1, 2]) await expect(changed.nth(k)).toHaveText(new RegExp(`^c${k}: .*=RELU\\)$`));
 });
 
 test("every step is kept, to go back to, compare and undo", async ({ app, page }) => {

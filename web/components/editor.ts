@@ -8,6 +8,7 @@ import { EditorState, type Text } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { CircletError } from "../../wasm/index.ts";
+import { lineDiff } from "./line-diff.ts";
 
 /** Rejects with what is wrong with the text. */
 export type Check = (text: string) => Promise<unknown>;
@@ -97,7 +98,7 @@ export function createDiff(parent: HTMLElement, before: string, after: string): 
     b: readOnly(after, "Text after"),
     highlightChanges: false,
     collapseUnchanged: before === after ? undefined : { margin: 3, minSize: 8 },
-    diffConfig: { scanLimit: 10_000, timeout: 100 },
+    diffConfig: { override: lineDiff },
   });
   return { text: () => after, destroy: () => view.destroy() };
 }

@@ -10,7 +10,13 @@ import { tensorLink } from "./summary.ts";
 
 const SHOWN_REASONS = 10;
 
+interface Outcome {
+  fired: number;
+  declined: OptimizationReport["declined"];
+}
+
 let known: Pass[] | undefined;
+const outcomes = new WeakMap<OptimizationReport, Map<string, Outcome>>();
 
 /** Every pass, with what it did in the last optimisation before the current step. Those that fired come first. */
 export function passList(page: Page) {
@@ -20,7 +26,7 @@ export function passList(page: Page) {
   const words = look.passQuery.toLowerCase().split(/\s+/);
   const rows = known
     .filter(({ name, summary }) => words.every((word) => `${name} ${summary}`.toLowerCase().includes(word)))
-    .map((pass) => ({ pass, ...outcomeOf(pass, report) }))
+    .map((pass) => ({ pass, fired: 0, declined: [], ...(report && outcomesOf(report).get(pass.name)) }))
     .sort((a, b) => b.fired - a.fired || Math.sign(b.declined.length) - Math.sign(a.declined.length));
   const onInput = (event: Event) => page.show({ passQuery: (event.target as HTMLInputElement).value });
   return html`
@@ -38,15 +44,19 @@ async function load(page: Page): Promise<void> {
   page.update();
 }
 
-function outcomeOf({ name }: Pass, report?: OptimizationReport) {
-  const isOwn = (entry: { passes: string[] }) => entry.passes.includes(name);
-  return {
-    fired: report?.fired.filter(isOwn).reduce((sum, rule) => sum + rule.count, 0) ?? 0,
-    declined: report?.declined.filter(isOwn) ?? [],
-  };
+/** A large model has tens of thousands of reasons, so a report is sorted by pass only once. */
+function outcomesOf(report: OptimizationReport): Map<string, Outcome> {
+  const byPass = outcomes.get(report) ?? new Map<string, Outcome>();
+  if (outcomes.has(report)) return byPass;
+  for (const { name } of known ?? []) byPass.set(name, { fired: 0, declined: [] });
+  const own = ({ passes }: { passes: string[] }) => passes.flatMap((name) => byPass.get(name) ?? []);
+  for (const rule of report.fired) for (const outcome of own(rule)) outcome.fired += rule.count;
+  for (const reason of report.declined) for (const outcome of own(reason)) outcome.declined.push(reason);
+  outcomes.set(report, byPass);
+  return byPass;
 }
 
-function row(page: Page, { pass, fired, declined }: { pass: Pass } & ReturnType<typeof outcomeOf>) {
+function row(page: Page, { pass, fired, declined }: { pass: Pass } & Outcome) {
   const { choices } = page.session;
   const include = (wanted: boolean, value?: string) => page.act(() => choices.include(pass, wanted, value));
   const argument = () => html`

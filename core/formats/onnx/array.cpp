@@ -10,7 +10,9 @@
 namespace circlet::onnx {
 namespace {
 
-constexpr Code kRearrangements[]{Code::RESHAPE, Code::TRANSPOSE, Code::STRIDED_SLICE, Code::GATHER};
+constexpr Code kRearrangements[]{Code::RESHAPE, Code::TRANSPOSE, Code::STRIDED_SLICE, Code::GATHER,
+                                 Code::GATHER_ND};
+constexpr Code kSearches[]{Code::WHERE, Code::ARG_MAX, Code::ARG_MIN};
 
 // Axes of size 1 can stand anywhere, so only the order of the others matters.
 Axes long_axes_in(const Axes& order, const Sizes& sizes) {
@@ -48,13 +50,14 @@ Array broadcasting(Code code, Arrays operands) {
   return {operands[0].emitter(), operands[0].emitter().add(code, values), order, sizes};
 }
 
-// Sizes, and indices that were int32 a few moves ago.
+// Sizes, and indices that were found a few moves ago.
 bool fits_32_bits(Array x) {
   const Value* value = x.value();
   for (int moves = 0; moves < 8 && value->producer() && !x.emitter().is_made_of_sizes(value); ++moves) {
     const Node& node = *value->producer();
     if (node.code() == Code::CAST) return node.operand(0)->type.element == Element::INT32;
-    if (!std::ranges::contains(kRearrangements, node.code())) return false;
+    if (!std::ranges::contains(kRearrangements, node.code()))
+      return std::ranges::contains(kSearches, node.code());
     value = node.operand(0);
   }
   return x.emitter().is_made_of_sizes(value);

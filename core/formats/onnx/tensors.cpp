@@ -47,9 +47,10 @@ std::string location_of(const TensorProto& proto) {
 uint64_t number_in(const TensorProto& proto, std::string_view key, uint64_t otherwise) {
   const auto entry = proto.external_data.find(key);
   if (entry == proto.external_data.end()) return otherwise;
-  const char* const end = entry->second.data() + entry->second.size();
+  const std::string digits(entry->second);
+  const char* const end = digits.data() + digits.size();
   uint64_t number = 0;
-  const auto [stop, error] = std::from_chars(entry->second.data(), end, number);
+  const auto [stop, error] = std::from_chars(digits.data(), end, number);
   require(error == std::errc() && stop == end, "the {} of its external data is {}", key,
           quote(entry->second));
   return number;

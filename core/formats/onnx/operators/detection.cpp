@@ -74,7 +74,7 @@ class Sampler {
 };
 
 Array grid_sample(const Source& n) {
-  const Array grid = reals(n.input(1));
+  const Array grid = reals(n.input(1)).arranged(all_axes(n.input(1).rank()));
   require(grid.rank() == 4, "only images with 4 axes are supported");
   const Sampler sampler(n.input(), along(indices_below(n.emitter, grid.size(0)), 0, 3));
   const auto coordinate = [&](int index, Array size) {

@@ -150,8 +150,8 @@ Arrays attention(const Source& n) {
     if (x.size(1) == queries.size(1) || x.size(1) == 1) return x;
     require(x.fixed_size(1) > 0 && queries.fixed_size(1) % x.fixed_size(1) == 0,
             "the numbers of heads do not fit");
-    return gather(x, 1,
-                  indices_below(n.emitter, queries.size(1)) / (queries.fixed_size(1) / x.fixed_size(1)));
+    const int sharers = queries.fixed_size(1) / x.fixed_size(1);
+    return gather(x, 1, indices_below(n.emitter, queries.size(1)) / sharers);
   };
 
   const Array depth = real_scalar(n.emitter, queries.size(3));

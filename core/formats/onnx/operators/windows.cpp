@@ -80,9 +80,11 @@ Array on_feature(const Operation& operation, Array image, Value* filter = nullpt
   std::vector<Value*> operands{emitter.add(canonical::kFeature.encoding(), {image.value()})};
   if (filter) operands.push_back(filter);
   Value* feature = emitter.add(operation, operands);
-  if (bias)
+  if (bias) {
+    feature->name = emitter.workspace.prefix + "/conv";
     feature = emitter.add(Kind::FeatureBiasAdd,
                           {feature, emitter.add(canonical::kBias.encoding(), {bias.plain()})});
+  }
   return image.with(emitter.add(canonical::kFeature.decoding(), {feature}),
                     filter ? Axes{1, 2, 3} : Axes{2, 3});
 }

@@ -23,6 +23,7 @@ Value* add_constant(Builder& build, Shape shape, Reals reals, std::string_view n
 
 Layer::Layer(const Node& node)
     : operation(node),
+      type(node.result().type),
       operands_(node.operands()),
       channel_axis_(definition_of(node).operand_at(1).channel_axis) {
   const Value* bias = node.operand("bias");
@@ -70,7 +71,7 @@ void Layer::keep_outputs(Builder& build, int first, int count) {
 Value* Layer::add_to(Builder& build) {
   if (bias_) operand("bias") = add_constant(build, {channels()}, *std::move(bias_), "bias");
   if (weights_) operands_[1] = add_constant(build, weight_shape(), *std::move(weights_), "weights");
-  return build.add(operation, operands_);
+  return build.add(operation, operands_, type);
 }
 
 }  // namespace circlet

@@ -17,6 +17,7 @@ class Layer {
   explicit Layer(const Node& node);
 
   Operation operation;
+  Type type;  // Of the result.
 
   Value*& operand(std::string_view name);
   const Shape& weight_shape() const { return operands_[1]->shape(); }

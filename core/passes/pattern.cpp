@@ -100,7 +100,10 @@ class Pattern::Parser {
     return true;
   }
 
-  void expect(char sign) { require(take(sign), "expected '{}' before {}", sign, quote(rest_)); }
+  void expect(char sign) {
+    if (!take(sign)) fail("expected '{}' before {}", sign, quote(rest_));
+  }
+
   void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \n"), rest_.size())); }
 
   std::string_view rest_;

@@ -76,10 +76,9 @@ bool Proposal::can_take_name(int result) const {
 std::string Proposal::fit_result(int position) {
   const Value& old = root_.result(position);
   Value*& result = results_[position];
-  // A size that was static may be dynamic in a new operator only because its shape rule knows less.
-  const bool same_shape = result->shape().agrees_with(old.shape()) &&
-                          (is_new(*result) || result->shape().refined_by(old.shape()) == result->shape());
-  if (!same_shape) return "the shape would change";
+  // A dynamic size where the old one was static may be 1 at run time, which the old operator had broadcast.
+  if (!result->shape().agrees_with(old.shape()) || result->shape().refined_by(old.shape()) != result->shape())
+    return "the shape would change";
   if (!result->type.same_encoding(old.type)) return "the type or the quantization would change";
   if (old.is_output() && !can_take_name(position)) {
     if (root_.code() == Code::RESHAPE && match_.nodes().size() == 1)
@@ -98,7 +97,7 @@ void Proposal::commit(const Rule& rule) {
     Value& heir = *results_[i];
     if (is_new(heir) || old.is_output()) {
       heir.name = std::move(old.name);
-      heir.type.shape = heir.shape().refined_by(old.shape());
+
       heir.type.quantization = old.type.quantization;
       heir.stored.shape = heir.shape().is_static() ? Shape() : old.stored.shape;
     }

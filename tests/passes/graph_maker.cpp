@@ -25,11 +25,13 @@ std::vector<int> GraphMaker::permutation(int rank) {
   return axes;
 }
 
+// With scales that are powers of two, no kernel rounds a tie in its own way.
 Type GraphMaker::data_type(const Shape& shape) {
   if (!is_quantized) return {Element::FLOAT32, shape};
-  return {Element::INT8,
-          shape,
-          {{random.pick(std::array{0.0625F, 0.0625F, 0.03F, 0.2F})}, {random.pick(std::array{0, 0, -20})}}};
+  return {
+      Element::INT8,
+      shape,
+      {{random.pick(std::array{0.0625F, 0.0625F, 0.03125F, 0.25F})}, {random.pick(std::array{0, 0, -20})}}};
 }
 
 Value* GraphMaker::input(const Shape& shape, Element element) {

@@ -32,6 +32,7 @@ class GraphMaker {
   Value* table(const Shape& shape, const std::vector<int>& values) {
     return build_.constant(Tensor::of(shape, values));
   }
+  Value* parameter(Code code, const std::vector<Value*>& operands) { return build_.add(code, operands); }
   // Mostly the latest tensor.
   Value* earlier();
   // Another tensor of the same shape.

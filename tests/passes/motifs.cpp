@@ -16,6 +16,7 @@ Operation windowed(GraphMaker& g, Code code) {
 
 Value* convolution(GraphMaker& g, Value* x) {
   const int inputs = x->shape()[3];
+  require(inputs > 0, "the number of channels is not known");
   const int height = g.random.integer(1, 3);
   const int width = g.random.chance(0.7F) ? height : g.random.integer(1, 3);
   const bool is_depthwise = g.random.chance(0.3F);
@@ -266,6 +267,24 @@ Value* computed_dense(GraphMaker& g, Value* x) {
                    : transpose(g, g.input({depth, g.random.chance(0.5F) ? depth : g.size()})));
 }
 
+// Flattens, and then takes back the shape that it reads from the tensor.
+Value* computed_reshape(GraphMaker& g, Value* x) {
+  require(!g.is_quantized, "a shape has no scale");
+  return g.add(RESHAPE, {unary(g, g.reshape(x, {kDynamic})), g.parameter(SHAPE, {g.again(x)})});
+}
+
+Value* custom_add(GraphMaker& g, Value* x) {
+  const Shape& shape = x->shape();
+  Value* wide = g.add(Opcode::custom("BroadcastTo"), {g.channel_values(x), g.integers(shape)});
+  return g.add(Opcode::custom("AddV2"), {g.random.chance(0.7F) ? x : g.channel_values(x), wide});
+}
+
+Value* lookup(GraphMaker& g, Value* x) {
+  Value* table = g.weights({3, x->shape()[-1]});
+  Value* index = g.random.chance(0.5F) ? g.integers({2}) : g.input({1}, Element::INT32);
+  return g.binary(ADD, x, g.add(GATHER, {table, index}));
+}
+
 using Motif = Value* (*)(GraphMaker&, Value*);
 
 const Motif kMotifs[]{
@@ -288,6 +307,9 @@ const Motif kMotifs[]{
     between_transposes,
     between_reshapes,
     computed_dense,
+    computed_reshape,
+    custom_add,
+    lookup,
     [](GraphMaker& g, Value* x) { return with_constant(g, layer(g, x)); },
     [](GraphMaker& g, Value* x) { return unary(g, batch_norm(g, layer(g, x))); },
     [](GraphMaker& g, Value* x) { return dense(g, with_constant(g, x), g.size()); },

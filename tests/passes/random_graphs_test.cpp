@@ -66,6 +66,7 @@ class Reference {
   std::vector<Tensor> nudged_inputs(Random& random) const {
     std::vector<Tensor> nudged = inputs_;
     for (Tensor& input : nudged) {
+      if (!is_float(input.type.element)) continue;
       std::vector<float> reals = input.reals();
       for (float& real : reals) real *= 1 + random.real(-1e-5F, 1e-5F);
       input = Tensor::from_reals(input.type, reals);
@@ -88,6 +89,14 @@ class Reference {
   float peak_ = 0;
 };
 
+// As in files that store 1 for each dynamic size of an inner tensor, and do not mark it.
+void hide_dynamic_sizes(Graph& graph) {
+  for (Value& value : graph.values()) {
+    if (value.producer() && !value.is_output() && value.shape().is_ranked())
+      value.type.shape = value.shape().settled();
+  }
+}
+
 // None if the graph cannot run, or gives NaN, at either size.
 std::vector<Reference> references_for(const Module& module, uint64_t seed) {
   const bool is_static = std::ranges::all_of(module.main().inputs(), &Shape::is_static, &Value::shape);
@@ -103,10 +112,10 @@ std::vector<Reference> references_for(const Module& module, uint64_t seed) {
 }
 
 testing::AssertionResult holds(const Module& before, const OptimizeSettings& settings,
-                               const std::vector<Reference>& references, std::map<std::string, int>& fired) {
+                               const std::vector<Reference>& references, std::set<std::string>& fired) {
   try {
     const Optimized optimized = optimize(before, settings);
-    for (const auto& entry : optimized.report.fired) fired[entry.pass] += entry.count;
+    for (const auto& entry : optimized.report.fired) fired.insert(entry.pass);
     const Module after = read_model(write_model(optimized.module, Format::kCircle));
     if (testing::AssertionResult same = has_same_interface(after, before); !same) return same;
     for (const Reference& reference : references) {
@@ -122,13 +131,13 @@ testing::AssertionResult holds(const Module& before, const OptimizeSettings& set
 TEST(RandomGraphs, KeepTheirResults) {
   const int first = from_environment("CIRCLET_FIRST_SEED", 1);
   const int wanted = from_environment("CIRCLET_GRAPHS", 1000);
-  std::map<std::string, int> fired;
-  int seed = first;
-  for (int done = 0; done < wanted; ++seed) {
-    const Module module = random_graph(seed);
+  std::set<std::string> fired;
+  for (int seed = first, done = 0; done < wanted; ++seed) {
+    Module module = random_graph(seed);
     const std::vector<Reference> references = references_for(module, seed);
     if (references.empty() || module.operator_count() == 0) continue;
     ++done;
+    if (seed % 3 == 0) hide_dynamic_sizes(module.main());
     Random random(seed);
     // The last set has the check on, which must not cry wolf.
     const std::array sets{OptimizeSettings{.level = 1 + seed % 2, .verify = false}, random_passes(random),
@@ -139,8 +148,7 @@ TEST(RandomGraphs, KeepTheirResults) {
       if (!result) break;
     }
   }
-  RecordProperty("seeds", seed - first);
-  for (const auto& [pass, count] : fired) RecordProperty("fired_" + pass, count);
+
   EXPECT_GE(fired.size(), 55) << "the graphs no longer reach most passes";
 }
 

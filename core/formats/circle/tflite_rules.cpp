@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "passes/rules/tflite.h"
 #include "support/text.h"
 
 namespace circlet {
@@ -33,6 +34,9 @@ void check_for_tflite(const Node& node, Offences& offences) {
     offences.add(node.opcode.name() + " exists only in Circle", describe(node),
                  lowers ? kLowerIt : kKeepCircle);
   }
+  if (is_cropping_transpose_conv(node))
+    offences.add("a TRANSPOSE_CONV whose size does not follow from its input runs only in Circle",
+                 describe(node), kLowerIt);
   using Layout = schema::FullyConnectedOptionsWeightsFormat;
   if (code == FULLY_CONNECTED &&
       node.options.choice<Layout>("weights_format") == Layout::SHUFFLED16x1FLOAT32) {

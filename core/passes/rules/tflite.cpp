@@ -1,7 +1,12 @@
 // Circle's own operators are spelled out with those that TFLite has.
+#include "passes/rules/tflite.h"
+
+#include "ir/inference.h"
+#include "ops/layer_geometry.h"
 #include "passes/operands.h"
 #include "passes/rules/recurrent.h"
 #include "passes/rules/shuffling.h"
+#include "support/checked.h"
 
 namespace circlet {
 namespace {
@@ -63,6 +68,27 @@ Value* rope(Builder& build, const Node& node, const Values& operands) {
                    {build.add(Code::MUL, {x, operands[2]}), build.add(Code::MUL, {turned, operands[1]})});
 }
 
+// The size of the result that no tap falls outside of, or `axis.input` after the padding if that is more.
+int uncropped_size(const kernels::WindowAxis& axis) {
+  return checked_int(
+      std::max((axis.output - int64_t{1}) * axis.stride + axis.kernel, int64_t{axis.padding} + axis.input));
+}
+
+Rewrite crop_with_slice(const Match& m, Builder& build) {
+  if (!is_cropping_transpose_conv(m.root()) || !m.shape().is_static())
+    return decline("it crops nothing, or is dynamic");
+  const kernels::Window window = layer_geometry(DeclaredCall(m.root()).call).window;
+  const Shape whole{m.shape()[0], uncropped_size(window.y), uncropped_size(window.x), m.shape()[3]};
+  Operation operation = m.root();
+  operation.options.set("padding", Padding::VALID);
+  Values operands = m.root().operands();
+  operands[0] = build.integers(whole);
+  const Node& uncropped = add_like(build, m.root(), operation, operands);
+  if (is_cropping_transpose_conv(uncropped)) return decline("its result is larger than its input can reach");
+  const Axes first{0, static_cast<int>(window.y.padding), static_cast<int>(window.x.padding), 0};
+  return build.add(Code::SLICE, {&uncropped.result(), build.integers(first), build.integers(m.shape())});
+}
+
 // No range is known for the tensors in between, so a quantized operator is computed in float.
 Rule lowering(const char* pattern, Value* (*lower)(Builder&, const Node&, const Values&),
               bool ignores_activation = false) {
@@ -87,12 +113,35 @@ Rule lowering(const char* pattern, Value* (*lower)(Builder&, const Node&, const 
 
 const Pass kLower{.name = "lower_for_tflite",
                   .summary =
-                      "Spells out InstanceNorm, RmsNorm, RoPE and GRU and unshuffles weights, so that TFLite "
-                      "can hold the model.",
+                      "Spells out what TFLite lacks: InstanceNorm, RmsNorm, RoPE, GRU, shuffled weights and "
+                      "a TransposeConv that crops.",
                   .rules = {lowering("INSTANCE_NORM(x, gamma, beta)", instance_norm),
-                            lowering("RMS_NORM(x, gamma)", rms_norm), lowering("ROPE(x, sin, cos)", rope),
-                            lowering("GRU(x)", unrolled_gru, /*ignores_activation=*/true)},
+                            lowering("RMS_NORM(x, gamma)", rms_norm),
+                            lowering("ROPE(x, sin, cos)", rope),
+                            lowering("GRU(x)", unrolled_gru, /*ignores_activation=*/true),
+                            {.name = "crop_with_slice",
+                             .pattern = "TRANSPOSE_CONV(#size, w, x)",
+                             .rewrite = crop_with_slice,
+                             .phase = Phase::kFinish,
+                             .tensors = Tensors::kAny,
+                             .keeps_activation = true}},
                   .transform = unshuffle_weights};
 
 }  // namespace
+
+bool is_cropping_transpose_conv(const Node& node) {
+  if (node.code() != Code::TRANSPOSE_CONV) return false;
+  try {
+    const kernels::Window window = layer_geometry(DeclaredCall(node).call).window;
+    const auto fits = [&](const kernels::WindowAxis& axis) {
+      if (axis.input == kDynamic || axis.output == kDynamic) return true;
+      return slide(node.options.choice<Padding>("padding"), axis.input, axis.kernel, axis.stride).output ==
+             axis.output;
+    };
+    return !fits(window.y) || !fits(window.x);
+  } catch (const Error&) {
+    return false;  // A faulty operator reports itself when it is run.
+  }
+}
+
 }  // namespace circlet

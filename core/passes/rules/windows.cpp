@@ -110,6 +110,7 @@ Rewrite absorb_slice(const Match& m, Builder& build) {
 
   Layer layer(m.node("layer"));
   layer.operation = with_padding(layer.operation, *padding);
+  layer.type = m.type();
   layer.operand("output_shape") = build.integers(size);
   if (size[3] != layer.channels()) layer.keep_outputs(build, static_cast<int>(begin[3]), size[3]);
   return layer.add_to(build);

@@ -14,8 +14,9 @@ export function printJson(value: unknown) {
   for (const line of JSON.stringify(value, null, 2).split("\n")) print(line);
 }
 
+/** A message may go on in indented lines, as a list of what is unsupported does. */
 export function warn(message: string) {
-  process.stderr.write(`${printable(message)}\n`);
+  for (const line of message.split(/\n(?= {2})/)) process.stderr.write(`${printable(line)}\n`);
 }
 
 /** Columns that start with a figure are set flush right. */

@@ -69,10 +69,7 @@ void Refusals::report() const {
   }
   if (entries_.size() > kRefusalsShown)
     list += formatted("\n  and {} more", entries_.size() - kRefusalsShown);
-  require(list.empty(),
-          "this ONNX model cannot be imported:{}\nexport it without these; the manual's page on ONNX lists "
-          "what is supported",
-          list);
+  require(list.empty(), "this ONNX model cannot be imported; export it without the following:{}", list);
 }
 
 Importer::Importer(const ModelProto& model, TensorReader& tensors, Refusals& refusals)

@@ -201,8 +201,12 @@ Requests::Requests(const Module& module, const QuantizeSettings& settings)
 
 Precision Requests::of(int graph, const Node& node) const {
   Precision precision = is_named(graph, node) ? named_.at({graph, node.id()}) : default_;
-  if (!has_channel_scales(target_, node.code(), precision.activations))
-    precision.granularity = Granularity::kLayer;
+  if (has_channel_scales(target_, node.code(), precision.activations)) return precision;
+  // With float activations, onert has GGML's blocks instead.
+  if (precision.is_float() && precision.granularity == Granularity::kChannel && precision.block_size == 0 &&
+      (precision.weights == INT8 || precision.weights == INT4))
+    precision.block_size = 32;
+  precision.granularity = Granularity::kLayer;
   return precision;
 }
 

@@ -9,7 +9,7 @@ namespace circlet {
 
 namespace {
 
-// ONE's quantizer and interpreter have per-channel uint8 for every layer, but its runtime does not.
+// ONE's quantizer and interpreter have scales per channel for every layer, but its runtime does not.
 void note_channel_scales(Quantized& result, const QuantizeSettings& settings) {
   for (const Node& node : result.module.main().nodes()) {
     if (settings.target != Target::kAny || !is_layer(node) ||
@@ -17,7 +17,7 @@ void note_channel_scales(Quantized& result, const QuantizeSettings& settings) {
       continue;
     if (has_channel_scales(Target::kOne, node.code(), node.result().type.element)) continue;
     return result.notes.push_back({Note::Kind::kChoice, node.result().name,
-                                   "onert misreads a uint8 FULLY_CONNECTED that has a scale for each "
+                                   "onert misreads a FULLY_CONNECTED that has a scale for each "
                                    "channel; to run the model there, add --runtime one."});
   }
 }

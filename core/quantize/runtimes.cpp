@@ -190,8 +190,8 @@ bool clamps_without_rescaling(Target target, const Node& node) {
 }
 
 bool has_channel_scales(Target target, Code code, Element activations) {
-  if (activations != UINT8 || target == Target::kAny) return true;
-  return target == Target::kOne && code != FULLY_CONNECTED;
+  if (target == Target::kOne) return code != FULLY_CONNECTED || activations == INT16 || activations == INT8;
+  return target == Target::kAny || activations != UINT8;
 }
 
 std::optional<Grid> fixed_grid(Target target, Role role, Element element) {

@@ -91,6 +91,11 @@ TEST(Quantizer, GivesOnertOneScaleForAFullyConnected) {
   EXPECT_EQ(type_of(quantize_text(kNetwork, {.target = Target::kOne}).module, "w").quantization.scale.size(),
             1);
   EXPECT_THAT(notes_of(quantize_text(kNetwork, {}), Note::Kind::kChoice), HasSubstr("--runtime one"));
+  const Module wide = parse_text(
+      "input x: float32[1, 64]\nconst w: float32[2, 64] = random(1)\ny = FULLY_CONNECTED(x, w)\noutput y");
+  EXPECT_EQ(
+      type_of(quantize_on(wide, {}, {.target = Target::kOne, .weights_only = true}).module, "w").element,
+      GGML_Q8_0);
 }
 
 TEST(Quantizer, LeavesInFloatWhatTheRuntimeLacks) {

@@ -7,14 +7,11 @@
 #include "support/checked.h"
 
 namespace circlet {
-namespace {
 
 int64_t activation_bytes(const Value& value) {
   if (value.data && !value.is_variable) return 0;
   return divide_up(checked_multiply(value.shape().settled().count(), bits_of(value.type.element)), 8);
 }
-
-}  // namespace
 
 int64_t multiply_adds(const Node& node) {
   const Operator* definition = find_definition(node.opcode);

@@ -18,6 +18,8 @@ struct Summary {
 Summary summarize(const Module& module);
 
 int64_t multiply_adds(const Node& node);
+// 0 for a constant.
+int64_t activation_bytes(const Value& value);
 // The most bytes that inputs, variables and results hold at one time.
 int64_t peak_activation_bytes(const Graph& graph);
 

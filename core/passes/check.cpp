@@ -49,8 +49,12 @@ bool is_same_at_each_pixel(const Node* node) {
 
 class RewriteCheck {
  public:
-  RewriteCheck(const Match& match, const std::vector<Value*>& results, bool may_crop)
-      : match_(match), results_(results), may_crop_(may_crop), random_(match.root().id()) {}
+  RewriteCheck(const Match& match, const std::vector<Value*>& results, bool may_crop, int64_t& elements_left)
+      : match_(match),
+        results_(results),
+        may_crop_(may_crop),
+        elements_left_(elements_left),
+        random_(match.root().id()) {}
 
   bool run() {
     for (const InputStyle& style : kInputStyles) {
@@ -91,7 +95,10 @@ class RewriteCheck {
         Shape shape = operand->shape();
         std::ranges::replace(shape, kDynamic, style.dynamic_size);
         for (int axis = 1; may_crop_ && axis <= 2; ++axis) shape[axis] = std::min(shape[axis], kCroppedSide);
-        require(shape.count() <= kMostElements, "too large to check");
+        const int64_t elements =
+            std::max(shape.count(), may_crop_ ? 0 : node->result().shape().settled().count());
+        require(elements <= std::min(kMostElements, elements_left_), "too large to check");
+        elements_left_ -= elements;
         inputs.emplace(operand, seeded_tensor(operand->type.with_shape(shape), style,
                                               node->code() == Code::SQRT, random_));
       }
@@ -157,6 +164,7 @@ class RewriteCheck {
   const Match& match_;
   const std::vector<Value*>& results_;
   bool may_crop_;
+  int64_t& elements_left_;
   Random random_;
   KnownTensors inputs_;
   int64_t compared_ = 0;
@@ -165,14 +173,14 @@ class RewriteCheck {
 }  // namespace
 
 bool check_rewrite(const Match& match, const std::vector<Node*>& new_nodes,
-                   const std::vector<Value*>& results) {
+                   const std::vector<Value*>& results, int64_t& elements_left) {
   std::vector<const Node*> nodes = match.nodes();
   nodes.insert(nodes.end(), new_nodes.begin(), new_nodes.end());
   const auto is_in_reach = [](const Node* node) {
     return can_run(*node) && !has_effects(*node) && node->result().shape().settled().count() <= kMostElements;
   };
   if (!std::ranges::all_of(nodes, is_in_reach)) return false;
-  return RewriteCheck(match, results, std::ranges::all_of(nodes, is_same_at_each_pixel)).run();
+  return RewriteCheck(match, results, std::ranges::all_of(nodes, is_same_at_each_pixel), elements_left).run();
 }
 
 }  // namespace circlet

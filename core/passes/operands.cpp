@@ -29,6 +29,10 @@ bool is_all(const Value& constant, float number) {
   return std::ranges::all_of(constant.constant().reals(), [&](float real) { return real == number; });
 }
 
+std::optional<float> only_value(const Value& constant) {
+  return constant.shape().count() == 1 ? std::optional(constant.constant().reals()[0]) : std::nullopt;
+}
+
 bool is_finite(const Reals& reals) {
   return std::ranges::all_of(reals, [](float real) { return std::isfinite(real); });
 }

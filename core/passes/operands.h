@@ -14,6 +14,8 @@ bool is_known(const Value* value);
 bool is_dense_float(const Value* constant);
 // Whether every element of a constant stands for this number.
 bool is_all(const Value& constant, float number);
+// Empty unless the constant has one element.
+std::optional<float> only_value(const Value& constant);
 bool is_finite(const Reals& reals);
 // One value for each index of `axis`, if broadcasting the constant to `shape` makes it vary along no other.
 std::optional<Reals> channel_values(const Value& constant, const Shape& shape, int axis = -1);
@@ -34,7 +36,10 @@ Axes inverse(const Axes& permutation);
 template <class Items>
 Items permuted(const Items& items, const Axes& permutation) {
   Items result;
-  for (const int axis : permutation) result.push_back(items[axis]);
+  for (const int axis : permutation) {
+    require(axis < std::ssize(items), "there is no axis {}", axis);
+    result.push_back(items[axis]);
+  }
   return result;
 }
 

@@ -116,7 +116,7 @@ Optimized optimize(Module module, const OptimizeSettings& settings) {
   std::optional<Module> original;
   if (settings.verify && is_quick_to_run(module, summary)) original = module;
 
-  RewriteLog log{.verify = settings.verify, .explain = settings.explain};
+  RewriteLog log{.verify = settings.verify, .explain = settings.explain, .asked_for = settings.flags};
   report.declined = run_passes(module, settings, log);
   report.fired = log.fired;
   report.after = {static_cast<int64_t>(module.operator_count()), summarize(module).weight_bytes};

@@ -157,7 +157,7 @@ bool Rewriter::apply(const ActiveRule& active, Node& root) {
   });
   if (applied) {
     erase_unread(root);
-  } else if (log_.explain) {
+  } else if (log_.explain && active.pass && (!reason.empty() || log_.asked_for.contains(active.pass->name))) {
     if (reason.empty()) reason = "the operators here do not form " + active.rule.pattern;
     const std::string rule(active.rule.name);
     const std::string pass(active.pass_name());
@@ -206,7 +206,8 @@ std::string Rewriter::try_match(const ActiveRule& active, Node& root, const Matc
 
 void Rewriter::check(const RewriteLog::Edit& edit, const Match& match, const Proposal& proposal) {
   try {
-    const bool compared = check_rewrite(match, proposal.new_nodes(), proposal.results());
+    const bool compared =
+        check_rewrite(match, proposal.new_nodes(), proposal.results(), log_.elements_to_check);
     ++(compared ? log_.checked : log_.unchecked[edit.rule]);
   } catch (const Error& error) {
     fail_for_wrong_rule(edit, describe(match.root()), error.what());

@@ -32,7 +32,9 @@ struct RewriteLog {
 
   bool verify = false;
   bool explain = false;
+  Flags asked_for;  // These passes also explain themselves where their pattern does not match.
   int64_t edit_limit = INT64_MAX;
+  int64_t elements_to_check = int64_t{1} << 29;  // A small file can declare any number of large tensors.
 
   std::vector<OptimizationReport::Fired> fired;
   Lineage lineage;

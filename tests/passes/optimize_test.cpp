@@ -86,6 +86,13 @@ TEST(Check, SaysWhatItCouldNotRun) {
   EXPECT_THAT(report.verdict_message, HasSubstr("1 × guess could not be run"));
 }
 
+TEST(Check, LeavesOutTensorsThatAreTooLarge) {
+  const Module module = parse_text("input x: float32[30000, 10000] a = ADD(x, x) y = RELU(a) output y");
+  const OptimizationReport report = optimize(module, {.level = 2}).report;
+  EXPECT_EQ(report.after.operators, 1);
+  EXPECT_EQ(report.verdict, Verdict::kPartial);
+}
+
 // 3x / 7 and x · (3 / 7) differ in the last place, which the rest of the model turns into all of its output.
 TEST(Check, TellsMagnifiedRoundingFromAFault) {
   const Module module = parse_text(R"(
@@ -152,6 +159,16 @@ TEST(Report, SaysWhyAPassDeclinedAtAnOperator) {
   EXPECT_THAT(optimize(module, settings).report.declined,
               ElementsAre(FieldsAre("fuse_activation", "fuse_activation_function", 0, 1, "y",
                                     "operator 0 (ADD \"a\") gives an output of the graph")));
+}
+
+TEST(Report, ShowsThePatternOnlyOfAPassThatWasAskedFor) {
+  const Module module = parse_text("input x: float32[2] y = RELU(x) output y");
+  const auto shows_pattern =
+      testing::Field(&OptimizationReport::Declined::reason, HasSubstr("do not form RELU(MINIMUM(x, 6))"));
+  OptimizeSettings settings{.level = 1, .explain = true};
+  EXPECT_THAT(optimize(module, settings).report.declined, testing::Not(Contains(shows_pattern)));
+  settings.flags["transform_min_relu_to_relu6"];
+  EXPECT_THAT(optimize(module, settings).report.declined, Contains(shows_pattern));
 }
 
 TEST(Settings, LeaveOutPassesAndRefuseUnknownOnes) {

@@ -17,10 +17,6 @@ bool averages(const Node& mean, const Axes& wanted) {
          });
 }
 
-std::optional<float> only_value(const Value& constant) {
-  return constant.shape().count() == 1 ? std::optional(constant.constant().reals()[0]) : std::nullopt;
-}
-
 // Of [N, H, W, C] or [N, C, L].
 int channel_axis(const Shape& shape) { return shape.rank() == 3 ? 1 : 3; }
 

@@ -11,13 +11,9 @@ namespace {
 
 using Order = std::vector<Node*>;
 
-int64_t bytes_of(const Value& value) {
-  return value.shape().settled().count() * bits_of(value.type.element) / 8;
-}
-
 int64_t result_bytes(const Node& node) {
   int64_t bytes = 0;
-  for (const Value* result : node.results()) bytes += bytes_of(*result);
+  for (const Value* result : node.results()) bytes += activation_bytes(*result);
   return bytes;
 }
 
@@ -103,7 +99,7 @@ class GreedyOrder {
       Task& task = tasks_[use.node->id()];
       if (task.has_run) continue;
       const bool was_ready = ready_.erase({task.growth, use.node->id()}) > 0;
-      task.growth -= bytes_of(value);
+      task.growth -= activation_bytes(value);
       if (was_ready) offer(*use.node);
     }
   }

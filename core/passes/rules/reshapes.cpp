@@ -53,7 +53,9 @@ bool is_between_reshapes(const Value& top, const Shape& shape) {
   for (size_t i = 0; i < tree.size(); ++i) {
     const Value& value = *tree[i];
     const Node* node = value.producer();
-    if (!node || i == kMostOperators || value.shape() != top.shape()) return false;
+    if (!node || std::ranges::contains(node->operands(), nullptr) || node->operands().empty() ||
+        i == kMostOperators || value.shape() != top.shape())
+      return false;
     if (node->code() == Code::RESHAPE && node->operand(0)->shape() == shape) continue;
     if (!std::ranges::contains(kElementwise, node->code()) || value.uses().size() > 1 || value.is_output())
       return false;
@@ -110,7 +112,7 @@ Rewrite forward_reshape(const Match& m, Builder& build) {
 Rewrite drop_split(const Match& m, Builder& /*build*/) { return m["x"]; }
 
 Rewrite as_even_split(const Match& m, Builder& build) {
-  const int axis = m["x"]->shape().axis(m["axis"]->constant().integers().at(0));
+  const int axis = m["x"]->shape().axis(m["axis"]->constant().integers().front());
   const auto is_like_first = [&](const Value* piece) { return piece->shape()[axis] == m.shape()[axis]; };
   if (m.shape()[axis] <= 0 || !std::ranges::all_of(m.root().results(), is_like_first))
     return decline("the sizes differ");

@@ -48,7 +48,7 @@ Rewrite absorb_pad(const Match& m, Builder& build) {
   const bool is_neutral =
       node.code() == Code::MAX_POOL_2D
           ? is_dense_float(m["fill"]) &&
-                m["fill"]->constant().reals().at(0) <= std::numeric_limits<float>::lowest()
+                only_value(*m["fill"]).value_or(0) <= std::numeric_limits<float>::lowest()
           : node.operand(1)->shape().is_static() && (!fill || (fill->is_constant() && is_all(*fill, 0)));
   if (!is_neutral) return decline("the Pad fills in another value than the operator's own padding does");
 
@@ -71,7 +71,7 @@ Rewrite pad_with_zeros(const Match& m, Builder& build) {
   };
   if (!is_relu(fused_form_of(source.code())) && !(can_fuse_clamp(source) && is_relu(source.activation())))
     return decline("the padded tensor does not come from a Relu");
-  if (!(m["fill"]->constant().reals().at(0) <= 0)) return decline("the fill is above 0");
+  if (!(only_value(*m["fill"]).value_or(1) <= 0)) return decline("the fill is above 0");
 
   std::vector<Margin> margins = margins_of(m.node("pad"));
   if (m["after"]) margins = permuted(margins, permutation_of(m.node("after")));

@@ -121,11 +121,13 @@ test("with data it quantizes and measures, and hostile names stay text", async (
   const examples = `${server.origin}/site/examples`;
   await host(
     `<circlet-playground src="${examples}/model.circle" data="${examples}/samples.npz" quantize></circlet-playground>
-    <circlet-playground src="hostile.cir"></circlet-playground>`,
+    <circlet-playground src="hostile.cir" quantize="weights" playground="/full/"></circlet-playground>`,
     { "/hostile.cir": HOSTILE },
   );
   await expect(page.locator(".foot").first()).toContainText(/accuracy (9\d|100)\.\d% → (9\d|100)\.\d%/);
   await expect(app.boxes.getByText("<b>in")).toHaveCount(2);
+  await expect(app.graph.last()).toContainText("4×4 int8");
+  await expect(page.getByRole("link").last()).toHaveAttribute("href", /\/full\/#model=/);
   await expect(page.locator("img")).toHaveCount(0);
 });
 

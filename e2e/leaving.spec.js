@@ -59,6 +59,22 @@ test("a recipe that Windows saved is dropped in, and its settings without a cont
   await expect(page.getByLabel("Activations")).toHaveValue("uint8");
 });
 
+test("saved statistics and a qconf quantize a model without its samples", async ({ app, page }) => {
+  await app.visit();
+  await app.press("Optimize");
+  await app.show("Export");
+  const statistics = await app.saved("Statistics");
+  await app.choose("Model", `${EXAMPLES}/model.circle`);
+  await page.getByText("More settings").click();
+  await app.choose("Statistics", file("stats.npz", statistics.bytes));
+  const layers = [{ name: "head/relu", dtype: "int16", granularity: "channel" }];
+  await app.choose("Layer types", file("qconf.json", JSON.stringify({ layers })));
+
+  await app.press("Quantize");
+  await app.find("head/relu");
+  await expect(app.sheet).toContainText(/result\s*int16/);
+});
+
 async function followLink(app) {
   await app.show("Export");
   const link = await app.page.locator("pre.address").textContent();

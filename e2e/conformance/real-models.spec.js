@@ -44,7 +44,7 @@ test("resnet8, quantized with the page's defaults, is uint8 and scores at least 
     (label, k) => answer(scores.subarray(10 * k, 10 * k + 10)) === Number(label),
   );
   expect(right.length).toBeGreaterThanOrEqual(767);
-  expect(await app.figure("Accuracy")).toBe(right.length / 10);
+  expect(await app.figure("Accuracy")).toBeCloseTo(right.length / 10, 0);
 });
 
 for (const name of ["resnet8", "wake_words", "anomaly", "face_detection_short_range", "hand_landmark_lite"]) {

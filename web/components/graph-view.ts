@@ -13,6 +13,7 @@ import style from "./graph-view.css";
 import { minimap } from "./minimap.ts";
 
 const OUTLINE_BELOW_SCALE = 0.3;
+const NARROWEST_WITH_MINIMAP = 280;
 const ZOOM_STEP = 1.3;
 
 /** One graph to pan, zoom and walk through. Draws only what is near the view. Fires `pick` with a Box, or null. */
@@ -83,7 +84,7 @@ export class GraphView extends LitElement {
       </div>
       <span class="unseen" aria-live="polite">${selected && `${selected.title} ${selected.tensor?.name ?? ""}`}</span>
       ${panel.heading && html`<span class="heading">${panel.heading}</span>`}
-      ${whole ? nothing : minimap(panel, camera, (x, y) => this.move(() => camera.centreOn(x, y)))}
+      ${whole || camera.width < NARROWEST_WITH_MINIMAP ? nothing : minimap(panel, camera, (x, y) => this.move(() => camera.centreOn(x, y)))}
       <div class="zoom">
         <button aria-label="Zoom in" @click=${() => this.move(() => camera.zoom(ZOOM_STEP))}>+</button>
         <button aria-label="Zoom out" @click=${() => this.move(() => camera.zoom(1 / ZOOM_STEP))}>−</button>

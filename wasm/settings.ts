@@ -158,12 +158,14 @@ export function pick<Settings>(table: Table<Settings>, options: object): Setting
   for (const [key, setting] of Object.entries<Setting>(table)) {
     const value = (options as Record<string, unknown>)[key];
     if (value == null) continue;
-    const items = setting.list ? [value].flat() : [value];
+    const spelt = (item: unknown) =>
+      typeof item === "string" && Array.isArray(setting.kind) ? item.trim().toLowerCase() : item;
+    const items = (setting.list ? [value].flat() : [value]).map(spelt);
     for (const item of items) {
       const expected = expectation(setting, item);
       if (expected) fail(`${key} must be ${expected}, not ${JSON.stringify(item)}`);
     }
-    picked[key] = setting.list ? items : value;
+    picked[key] = setting.list ? items : items[0];
   }
   return picked as Settings;
 }

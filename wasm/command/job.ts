@@ -43,7 +43,7 @@ export async function applySteps(model: Model, job: Job): Promise<Model[]> {
           ...progress,
         }),
       );
-    stages.push(await blaming([job.model, data, testData, ...(statistics ?? [])], apply));
+    stages.push(await blaming([job.model, "qconf", data, testData, ...(statistics ?? [])], apply));
   }
   return stages;
 }

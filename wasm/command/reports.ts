@@ -112,13 +112,13 @@ export function printComparison(comparison: Comparison) {
   const { layers, samples, sqnr } = comparison;
   if (layers.length > 0) {
     const rows = layers.map((layer) => [
-      layer.name,
       layer.operator,
       layer.type,
       decibels(layer.accumulated.sqnr),
       decibels(layer.own?.sqnr),
+      layer.name,
     ]);
-    printTable([["Layer", "Operator", "Type", "Accumulated", "Own"], ...rows]);
+    printTable([["Operator", "Type", "Accumulated", "Own", "Layer"], ...rows]);
     print("");
   }
   const cells = ({ sqnr, cosine, mae, mse, mape, mpeir, top1Match, top5Match }: Metrics) => [

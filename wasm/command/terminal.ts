@@ -19,12 +19,12 @@ export function warn(message: string) {
   for (const line of message.split(/\n(?= {2})/)) process.stderr.write(`${printable(line)}\n`);
 }
 
-/** Columns that start with a figure are set flush right. */
+/** Columns of figures are set flush right. */
 export function printTable(rows: string[][], indent = "") {
   const cells = rows.map((row) => row.map(printable));
   const columns = (cells[0] ?? []).map((_, column) => ({
     width: cells.reduce((widest, row) => Math.max(widest, Math.min(row[column].length, 60)), 0),
-    figures: column > 0 && cells.some((row) => /^-?\d/.test(row[column])),
+    figures: column > 0 && cells.some((row) => /^-?\d[\d.e+-]* ?([a-zA-Z]{1,2}|[%×])?$/.test(row[column])),
   }));
   const aligned = (cell: string, { width, figures }: (typeof columns)[number]) =>
     figures ? cell.padStart(width) : cell.padEnd(width);

@@ -122,9 +122,9 @@ export class DataSet {
       this.#context.refuseOtherFiles(head);
       fail("its content is not what its suffix says; copy or save it again");
     }
-    if (!pictureName.test(file.name)) {
+    if (!pictureName.test(file.name) && !/\.(raw|bin|dat)$/i.test(file.name)) {
       this.#context.refuseOtherFiles(head);
-      if (!/\.(raw|bin|dat)$/i.test(file.name) && head.every((byte) => byte > 8)) return this.#addList(file);
+      if (head.every((byte) => byte > 8)) return this.#addList(file);
     }
     this.#addArrays(file.name, [await arrayOfFile(file, "input0")]);
   }

@@ -27,12 +27,27 @@ const Value& other_operand(const Node& node, const Value& operand) {
   return *node.operand(node.operand(0) == &operand ? 1 : 0);
 }
 
+// By value id: whether its elements reach an output one by one, only moved or squashed.
+std::vector<bool> shown_values(const Graph& graph) {
+  std::vector<bool> is_shown(graph.value_id_limit());
+  for (const Value* output : graph.outputs()) is_shown[output->id()] = true;
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (!picks_elements(node) && !clamp_of(node.code()) && role_of(node) < Role::kUnitRange) continue;
+    if (std::ranges::none_of(node.results(),
+                             [&](const Value* result) -> bool { return is_shown[result->id()]; }))
+      continue;
+    for (const Value* operand : activation_operands(node)) is_shown[operand->id()] = true;
+  }
+  return is_shown;
+}
+
 }  // namespace
 
 NeededRanges::NeededRanges(const CalibratedGraph& subject, const RangeSettings& settings, Element element)
     : subject_(subject), settings_(settings), element_(element), entries_(subject.graph.value_id_limit()) {
   const Graph& graph = subject.graph;
   const std::vector<bool> maskable = maskable_values(graph);
+  const std::vector<bool> is_shown = shown_values(graph);
   std::vector<bool> is_data(graph.value_id_limit());
   for (const Node& node : graph.nodes()) {
     for (const int position : data_positions(node)) is_data[node.operand(position)->id()] = true;
@@ -41,7 +56,7 @@ NeededRanges::NeededRanges(const CalibratedGraph& subject, const RangeSettings& 
   for (const Value& value : graph.values()) {
     const bool is_real_constant = value.is_constant() && value.type.element == Element::FLOAT32;
     if (!is_activation(value) && !(is_real_constant && (is_data[value.id()] || value.is_output()))) continue;
-    choose(value, maskable[value.id()]);
+    choose(value, maskable[value.id()], is_shown[value.id()]);
     if (!value.producer()) sources.push_back(&value);
   }
   // A mask that no sample switched on still needs its room.
@@ -67,7 +82,7 @@ Range NeededRanges::of(const Value& value) const {
   return range;
 }
 
-void NeededRanges::choose(const Value& value, bool is_maskable) {
+void NeededRanges::choose(const Value& value, bool is_maskable, bool is_shown) {
   Entry& entry = entries_[value.id()];
   if (value.is_constant()) {
     const Tensor reals = as_floats(value.constant());
@@ -77,6 +92,9 @@ void NeededRanges::choose(const Value& value, bool is_maskable) {
   } else {
     const TensorStatistics& seen = subject_.seen(value);
     entry.range = choose_range(seen, settings_, element_);
+    // The rare peaks of an output, such as a detector's scores, are what it is for.
+    if (is_shown && trims() && settings_.method != RangeMethod::kPercentile)
+      entry.range = entry.range.united(observed_range(seen));
     entry.holds_masks = is_maskable && whole_range(seen).min < observed_range(seen).min;
     if (entry.range.is_empty() && !whole_range(seen).is_empty()) entry.range = {0, 0};
   }
@@ -92,8 +110,8 @@ void NeededRanges::settle(const Value& value) {
     if (entry.holds_masks) entry.mask_level = std::min(entry.mask_level, mask_level_for(*use.node, value));
   }
   // ONE's methods keep their ranges, but −∞ before a Relu is no reason to fail.
-  const bool trims = settings_.trim || settings_.method == RangeMethod::kAutomatic;
-  if (!told_apart.is_empty() && (!std::isfinite(entry.range.width()) || (trims && !value.is_constant())))
+
+  if (!told_apart.is_empty() && (!std::isfinite(entry.range.width()) || (trims() && !value.is_constant())))
     entry.range = entry.range.clamped(told_apart);
   if (entry.holds_masks) entry.range = entry.range.united({entry.mask_level, entry.mask_level});
 }

@@ -23,7 +23,8 @@ class NeededRanges {
     float mask_level = 0;  // A mask works if it is at or below this.
   };
 
-  void choose(const Value& value, bool is_maskable);
+  void choose(const Value& value, bool is_maskable, bool is_shown);
+  bool trims() const { return settings_.trim || settings_.method == RangeMethod::kAutomatic; }
   void settle(const Value& value);
   Range told_apart_by(const Node& reader, const Value& operand) const;
   float mask_level_for(const Node& reader, const Value& operand) const;

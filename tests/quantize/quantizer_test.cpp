@@ -201,6 +201,25 @@ TEST(Quantizer, SpendsNoCodesBelowARelu) {
   EXPECT_LT(scale_of(quantize_on(model, random_samples(model)).module, "a"), 0.26 / 255);
 }
 
+TEST(Quantizer, KeepsTheRarePeaksOfAnOutput) {
+  const Module model =
+      parse_text("input x: float32[1000]\nscores = MUL(x, 2.0)\ny = RESHAPE(scores, [10, 100])\noutput y");
+  Statistics statistics = calibrate(model, samples_of({"float32[1000] = random(1, -50, -1)"}));
+  for (auto& [name, seen] : statistics.tensors) {
+    seen.histogram.add(-20, 100'000'000);
+    seen.histogram.add(0.01F, 1);
+    seen.histogram.add(seen.max[0] = 30, 1);
+  }
+  const Module quantized =
+      quantize(model, statistics, {.input_types = {UINT8}, .output_types = {UINT8}}).module;
+  const auto top = [&](const char* name) {
+    return scale_of(quantized, name) *
+           static_cast<float>(255 - type_of(quantized, name).quantization.zero_point[0]);
+  };
+  EXPECT_LT(top("x"), 1);
+  EXPECT_NEAR(top("y"), 30, 0.5);
+}
+
 TEST(Quantizer, GivesAGlobalAverageItsOwnScale) {
   const Module model = parse_text(
       "input x: float32[1, 16, 16, 8]\ny = AVERAGE_POOL_2D(x, filter_width=16, filter_height=16, "

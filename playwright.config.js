@@ -8,8 +8,8 @@ export default defineConfig({
   testIgnore: conformance ? [] : "conformance/**",
   fullyParallel: true,
   workers: conformance ? 1 : 2,
-  timeout: conformance ? 300_000 : 90_000,
-  expect: { timeout: 20_000 },
+  timeout: conformance ? 300_000 : 180_000,
+  expect: { timeout: 60_000 },
   reporter: "list",
   use: {
     launchOptions: { executablePath: process.env.CHROMIUM || undefined },

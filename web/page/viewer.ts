@@ -89,6 +89,6 @@ function steps(page: Page, current: Snapshot) {
       ${segments("Step", named, current, show)}
       <button class="quiet" ?disabled=${!session.ready || named.length === 1} @click=${() => session.undo()}>Undo</button>
       <span class="grow"></span>
-      ${named.length > 1 ? html`<span class="row note">against${dropDown("Compare with", references, history.reference, compareWith)}</span>` : nothing}
+      ${named.length > 1 ? html`<span class="row note against">against${dropDown("Compare with", references, history.reference, compareWith)}</span>` : nothing}
     </div>`;
 }

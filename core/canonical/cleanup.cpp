@@ -67,7 +67,7 @@ Rewrite bypass_broadcast(const Match& m, Builder& build) {
   return build.add(m.root(), operands);
 }
 
-const Pass kPasses[]{
+const Pass kPassesForCleanup[]{
     {"cancel_codecs", "Removes an encoder and a decoder that meet, or makes one Transpose of them.", 1,
      cancellations()},
     {"fuse_bias_add",

@@ -19,7 +19,7 @@ const Codec& codec_in(const Call& call) {
 }
 
 // A value is stored in the order of its shape, so a codec is a transposition.
-std::vector<int> permutation_in(const Call& call) {
+std::vector<int> codec_permutation(const Call& call) {
   const Codec& codec = codec_in(call);
   const std::string layout = codec.layout_of(*call.node);
   const bool encodes = call.node->opcode == codec.encoder;
@@ -33,11 +33,11 @@ Operator converter(Kind kind, Domain domain) {
   return {.code = kind,
           .operands = {"input"},
           .shape = [](const Call& call) -> std::vector<Shape> {
-            return {permuted(call.operand(0).shape(), permutation_in(call))};
+            return {permuted(call.operand(0).shape(), codec_permutation(call))};
           },
           .domain = domain,
           .kernel = [](const Call& call) -> Run {
-            return Moves().copy(View(call.operand(0)).permuted(permutation_in(call)), call.result());
+            return Moves().copy(View(call.operand(0)).permuted(codec_permutation(call)), call.result());
           }};
 }
 

@@ -114,7 +114,7 @@ int counted_taps(const Slide& slide, int64_t place, bool counts_padding) {
   return count;
 }
 
-Run pool(const Call& call) {
+Run pool_kernel(const Call& call) {
   const bool averages = call.node->opcode == Kind::AvgPool2D;
   const bool is_full = averages && call.options().choice<Convention>("convention") == Convention::FULL;
   return [=, slides = pool_slides(*call.node, call.operand(0).shape()), &input = call.operand(0),
@@ -138,7 +138,7 @@ Run pool(const Call& call) {
 }
 
 Operator pooling(Kind kind) {
-  return {.code = kind, .operands = {"input"}, .shape = pool_shape, .kernel = pool};
+  return {.code = kind, .operands = {"input"}, .shape = pool_shape, .kernel = pool_kernel};
 }
 
 const Operator kOperators[]{

@@ -3,6 +3,7 @@
 #include "ir/operator.h"
 #include "kernels/elementwise.h"
 #include "kernels/reductions.h"
+#include "ops/lines.h"
 
 namespace circlet {
 namespace {
@@ -43,16 +44,6 @@ Run leaky_relu_kernel(const Call& call) {
 
 Run gelu_kernel(const Call& call) {
   return unary_run(call, call.options().flag("approximate") ? Unary::kGeluTanh : Unary::kGelu);
-}
-
-// Runs function(row, output row) along the last axis.
-Run on_rows(const Call& call, auto function) {
-  const Shape& shape = call.operand(0).shape();
-  return on_floats(call,
-                   [function, length = shape.empty() ? 1 : shape[-1]](std::span<const float> x, float* y) {
-                     for (size_t first = 0; first < x.size(); first += length)
-                       function(x.subspan(first, length), y + first);
-                   });
 }
 
 Run softmax_kernel(const Call& call) {

@@ -1,4 +1,6 @@
 // Arithmetic on two operands that broadcast.
+#include <cmath>
+
 #include "ir/encoding.h"
 #include "ir/operator.h"
 #include "kernels/elementwise.h"
@@ -98,7 +100,8 @@ Run arithmetic_on_codes(const Call& call, Binary function) {
 
   const bool multiplies = function == Binary::kMultiply;
   if (!multiplies && function != Binary::kAdd && function != Binary::kSubtract) return {};
-  const double largest = multiplies ? 65536.0 * left->scale * right->scale : 256.0 * (left->scale + right->scale);
+  const double largest =
+      multiplies ? 65536.0 * left->scale * right->scale : 256.0 * (left->scale + right->scale);
   if (largest >= 0x1p23 * to->scale) return {};
   if (function == Binary::kSubtract) right->scale = -right->scale;
   return [=, &a, &b, &result, combine = multiplies ? kernels::multiply_codes : kernels::add_codes] {

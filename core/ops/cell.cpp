@@ -10,12 +10,12 @@
 namespace circlet {
 namespace {
 
-using Floats = std::span<float>;
+using Reals = std::span<float>;
 
 // Not one of the file's activations.
 constexpr auto kLogistic = static_cast<Activation>(-1);
 
-void activate(Activation activation, Floats x) {
+void activate(Activation activation, Reals x) {
   if (const std::optional<kernels::Clamp> limits = clamp_of(activation))
     return kernels::clamp(x.data(), x.size(), *limits, x.data());
   require(activation == Activation::TANH || activation == kLogistic, "Circlet cannot run its activation");
@@ -24,22 +24,22 @@ void activate(Activation activation, Floats x) {
 }
 
 // A limit of 0 means none.
-void clip(float limit, Floats x) {
+void clip(float limit, Reals x) {
   if (limit > 0) kernels::clamp(x.data(), x.size(), {-limit, limit}, x.data());
 }
 
-void add_products(const Slot& weights, std::span<const float> x, Floats sums) {
-  const Floats factors = weights.values<float>();
+void add_products(const Slot& weights, std::span<const float> x, Reals sums) {
+  const Reals factors = weights.values<float>();
   for (size_t i = 0; i < sums.size(); ++i) sums[i] += factors[i] * x[i];
 }
 
 // (x − mean) / √(variance + 1e−8) · coefficients + bias
-void normalize(const Slot& coefficients, const Slot* bias, Floats x) {
+void normalize(const Slot& coefficients, const Slot* bias, Reals x) {
   double mean = 0, variance = 0;
   for (const double value : x) mean += value / x.size();
   for (const double value : x) variance += (value - mean) * (value - mean) / x.size();
   const double scale = 1 / std::sqrt(variance + 1e-8);
-  const Floats factors = coefficients.values<float>(), shifts = bias ? bias->values<float>() : Floats();
+  const Reals factors = coefficients.values<float>(), shifts = bias ? bias->values<float>() : Reals();
   for (size_t i = 0; i < x.size(); ++i)
     x[i] = static_cast<float>((x[i] - mean) * scale) * factors[i] + (bias ? shifts[i] : 0);
 }
@@ -80,8 +80,8 @@ class Gate {
   }
 
   // To call once for each row.
-  Floats open(int row, Floats hidden, Floats cell, Activation activation) {
-    const Floats sums = std::span(sums_).subspan(row * units_, units_);
+  Reals open(int row, Reals hidden, Reals cell, Activation activation) {
+    const Reals sums = std::span(sums_).subspan(row * units_, units_);
     diagonal_ ? add_products(*diagonal_, hidden, sums) : recurrent_->add_to(hidden.data(), 1, sums.data());
     if (peephole_) add_products(*peephole_, cell, sums);
     if (layer_norm_) normalize(*layer_norm_, bias_, sums);
@@ -109,7 +109,7 @@ class State {
   State(const CellOperands& operands, const std::string& name, int batches, int size)
       : slot_(operands.get(name, int64_t{batches} * size)), size_(size) {}
 
-  Floats of(int batch) const { return slot_.values<float>().subspan(batch * size_, size_); }
+  Reals of(int batch) const { return slot_.values<float>().subspan(batch * size_, size_); }
 
  private:
   const Slot& slot_;
@@ -163,14 +163,14 @@ class LstmCell : public Cell {
   }
 
   std::span<const float> step(int row, int batch) override {
-    const Floats h = hidden_.of(batch), c = cell_.of(batch);
-    const Floats f = forget_.open(row, h, c, kLogistic), g = candidate_.open(row, h, c, activation_);
-    const Floats i = input_ ? input_->open(row, h, c, kLogistic) : Floats();
+    const Reals h = hidden_.of(batch), c = cell_.of(batch);
+    const Reals f = forget_.open(row, h, c, kLogistic), g = candidate_.open(row, h, c, activation_);
+    const Reals i = input_ ? input_->open(row, h, c, kLogistic) : Reals();
     for (size_t k = 0; k < c.size(); ++k) c[k] = f[k] * c[k] + (input_ ? i[k] : 1 - f[k]) * g[k];
     clip(cell_clip_, c);
 
-    const Floats o = output_.open(row, h, c, kLogistic);
-    const Floats shown = projection_ ? g : h;
+    const Reals o = output_.open(row, h, c, kLogistic);
+    const Reals shown = projection_ ? g : h;
     std::ranges::copy(c, shown.begin());
     activate(activation_, shown);
     for (size_t k = 0; k < c.size(); ++k) shown[k] *= o[k];

@@ -12,7 +12,7 @@ struct LayerCase {
   Shape hessian;
 };
 
-const LayerCase kLayers[] = {
+const LayerCase kLayerCases[] = {
     {"1, 7, 6", "3, 42", "FULLY_CONNECTED(x, w)", {42, 42}},
     {"2, 2, 150, 5", "3, 5", "FULLY_CONNECTED(x, w, keep_num_dims=true)", {5, 5}},
     {"1, 7, 7, 2", "3, 3, 3, 2", "CONV_2D(x, w, padding=SAME)", {18, 18}},
@@ -46,7 +46,7 @@ const LayerCase kLayers[] = {
 
 // With W = 0 and Δ = w: (1/N)·Σ‖op(x; Δ)‖² = ½·ΣΔᵀHΔ, where the left side is from the layer's own kernel.
 TEST(Hessian, GivesTheErrorOfAnyChangeToTheWeights) {
-  for (const auto& [input, weights, layer, shape] : kLayers) {
+  for (const auto& [input, weights, layer, shape] : kLayerCases) {
     SCOPED_TRACE(layer);
     const Module module = parse_text(formatted(
         "input x: float32[{}] const w: float32[{}] = random(3) y = {} output y", input, weights, layer));

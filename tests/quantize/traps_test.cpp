@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 const QuantizeSettings kLikeOne = one_quantize_settings(UINT8);
-const QuantizeSettings kMinMax{.ranges = {.method = RangeMethod::kMinMax}};
+const QuantizeSettings kByExtremes{.ranges = {.method = RangeMethod::kMinMax}};
 
 // A model, quantized on random samples.
 struct Case {
@@ -339,7 +339,7 @@ TEST(FieldReports, AConstantIsQuantizedForEachOfItsRoles) {
 
 TEST(FieldReports, TheLowestFloatAsPaddingBecomesTheLowestCode) {
   for (const QuantizeSettings& settings :
-       {kLikeOne, kMinMax, {.activations = INT8}, {.activations = INT16}}) {
+       {kLikeOne, kByExtremes, {.activations = INT8}, {.activations = INT16}}) {
     const Case padded(R"(input x: float32[1, 2, 2, 1]
       p = PADV2(x, [[0, 0], [1, 1], [1, 1], [0, 0]], -3.4028235e38)
       y = MAX_POOL_2D(p, filter_width=3, filter_height=3, padding=VALID)

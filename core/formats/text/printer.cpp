@@ -115,7 +115,7 @@ std::string print_view(const Module& module, int64_t max_elements) {
   if (!module.description.empty()) text += "description " + quote(module.description) + "\n";
   for (const Graph& graph : module.graphs) {
     const bool has_debug_index = graph.debug_metadata_index != -1;
-    if (module.graphs.size() > 1 || !graph.name.empty() || has_debug_index) {
+    if (module.graphs.size() > 1 || !graph.name.empty() || has_debug_index || graph.values().empty()) {
       text += "\ngraph " + quote(graph.name);
       text +=
           has_debug_index ? formatted(" {{debug_metadata_index={}}}\n", graph.debug_metadata_index) : "\n";

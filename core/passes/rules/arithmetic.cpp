@@ -87,7 +87,7 @@ Rewrite drop_gather_guard(const Match& m, Builder& build) {
   return add_like(build, m.root(), m.root(), {m["table"], m["i"]});
 }
 
-const Pass kPasses[]{
+const Pass kPassesForArithmetic[]{
     {"remove_unnecessary_add", "Removes an Add of zeros.", 1, {{"drop_neutral", "x + #c", drop_neutral}}},
     {"remove_unnecessary_mul", "Removes a Mul by ones.", 0, {{"drop_neutral", "x * #c", drop_neutral}}},
     {"remove_unnecessary_div", "Removes a Div by ones.", 0, {{"drop_neutral", "x / #c", drop_neutral}}},

@@ -28,7 +28,7 @@ Rewrite fuse_activation(const Match& m, Builder& build) {
 
 Rewrite as_relu6(const Match& m, Builder& build) { return build.add(Code::RELU6, {m["x"]}); }
 
-const Pass kPasses[]{
+const Pass kPassesForClamps[]{
     {"fuse_activation_function",
      "Moves a Relu, Relu6 or ReluN1To1 into the operator before it.",
      1,

@@ -72,7 +72,7 @@ Rule resolving(const char* pattern, Rewrite (*rewrite)(const Match&, Builder&)) 
   return {"resolve", pattern, rewrite, Phase::kRecognise, Tensors::kAny, /*may_be_shared=*/{"wide"}};
 }
 
-const Pass kPasses[]{
+const Pass kPassesForCustom[]{
     {"resolve_customop_add",
      "Turns a custom AddV2 into Add, and drops a BroadcastTo before it that Add can do itself.",
      1,

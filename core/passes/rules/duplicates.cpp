@@ -24,7 +24,7 @@ void merge_constants(Transformation& pass, Graph& graph) {
   }
 }
 
-const Pass kPasses[]{
+const Pass kPassesForDuplicates[]{
     {.name = "common_subexpression_elimination",
      .summary = "Merges operators that compute the same from the same operands.",
      .level = 1,

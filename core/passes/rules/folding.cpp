@@ -77,7 +77,7 @@ Rule folding(const char* pattern, Rewrite (*rewrite)(const Match&, Builder&) = f
           .needs_check = false};
 }
 
-const Pass kPasses[]{
+const Pass kPassesForFolding[]{
     {"fold_constants",
      "Computes every operator whose operands are constants, unless that inflates the model.",
      1,

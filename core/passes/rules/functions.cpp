@@ -79,7 +79,7 @@ Rewrite decompose_softmax(const Match& m, Builder& build) {
   return build.add(Code::DIV, {powers, build.add({Code::SUM, {{"keep_dims", true}}}, {powers, last})});
 }
 
-const Pass kPasses[]{
+const Pass kPassesForFunctions[]{
     {"fuse_gelu",
      "Turns a Gelu that is spelled out with Erf into Gelu.",
      1,

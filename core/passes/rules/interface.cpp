@@ -81,7 +81,7 @@ void transpose_outputs(Transformation& pass, Graph& graph) {
   }
 }
 
-const Pass kPasses[]{
+const Pass kPassesForInterface[]{
     {.name = "dynamic_batch_to_single_batch",
      .summary = "Fixes a dynamic first size of each input at 1.",
      .changes = Pass::Changes::kInterface,

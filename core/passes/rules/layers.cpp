@@ -73,7 +73,7 @@ Rewrite as_batch_matmul(const Match& m, Builder& build) {
   return adds_nothing ? product : build.add(Code::ADD, {product, bias});
 }
 
-const Pass kPasses[]{
+const Pass kPassesForLayers[]{
     {"fuse_horizontal_fc_layers",
      "Turns the sum of two FullyConnected operators on one input into one.",
      1,

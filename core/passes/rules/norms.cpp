@@ -120,7 +120,7 @@ Rule instance_norm(std::string pattern) {
   return {"fuse_instance_norm", std::move(pattern), fuse_instance_norm, Phase::kRecognise};
 }
 
-const Pass kPasses[]{
+const Pass kPassesForNorms[]{
     {"fuse_instnorm",
      "Turns an instance norm that is spelled out into InstanceNorm.",
      1,

@@ -108,7 +108,7 @@ Rewrite make_gamma_positive(const Match& m, Builder& build) {
 
 const char* const kBatchNorm = "scaled:(x * #gamma) + #beta";
 
-const Pass kPasses[]{
+const Pass kPassesForPreactivation[]{
     {"fuse_preactivation_batchnorm",
      "Moves a batch norm that has a Relu into the convolutions before and after it.",
      0,

@@ -43,7 +43,7 @@ Rule dropping(std::string_view name, const char* pattern, Rewrite (*rewrite)(con
   return {name, pattern, rewrite, Phase::kRecognise, Tensors::kAny, /*may_be_shared=*/{"inner"}};
 }
 
-const Pass kPasses[]{
+const Pass kPassesForQuantization[]{
     {"remove_fakequant",
      "Removes FakeQuant, with its clamping and rounding.",
      0,

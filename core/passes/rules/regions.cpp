@@ -211,7 +211,7 @@ void push_transposes(Transformation& pass, Graph& graph) {
   change_layouts(pass, graph, layouts, "no other layout of the operators around it needs fewer Transposes");
 }
 
-const Pass kPasses[]{
+const Pass kPassesForRegions[]{
     {.name = "convert_nchw_to_nhwc",
      .summary = "Runs operators on NCHW tensors in NHWC, with Transposes around each region of them.",
      .transform = convert_to_channels_last,

@@ -126,7 +126,7 @@ Rule moving(std::string_view name, const char* pattern, Rewrite (*rewrite)(const
 
 constexpr const char* kStridedSlice = "STRIDED_SLICE(x, #begin, #end, #strides)";
 
-const Pass kPasses[]{
+const Pass kPassesForReshapes[]{
     {"forward_reshape_to_unaryop",
      "Moves a Reshape below an elementwise operator or a Mean.",
      1,

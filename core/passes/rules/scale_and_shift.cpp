@@ -96,7 +96,7 @@ Rule before(const char* input) {
 
 const std::string kAnyLayer = formatted("({} | {} | {} | {})", kConv, kDepthwise, kTransposeConv, kDense);
 
-const Pass kPasses[]{
+const Pass kPassesForScaleAndShift[]{
     {"fuse_add_with_conv", "Folds a constant added to a Conv2D into its bias.", 1, {after(kConv, " + #t")}},
     {"fuse_add_with_fully_connected",
      "Folds a constant added to a FullyConnected into its bias.",

@@ -127,7 +127,7 @@ void sparsify(Transformation& pass, Graph& graph) {
           "there is no tensor {}; another pass may have replaced it", quote(name));
 }
 
-const Pass kPasses[]{
+const Pass kPassesForSparsify[]{
     {.name = "sparsify_tensor",
      .summary = "Stores the named constant in sparse form.",
      .argument = "NAME",

@@ -83,7 +83,7 @@ Rewrite absorb_into_mean(const Match& m, Builder& build) {
   return in_layout(build, m.root(), back, {{m["t"], m["x"]}});
 }
 
-const Pass kPasses[]{
+const Pass kPassesForTransposes[]{
     {"remove_redundant_transpose",
      "Merges two Transposes in a row, or removes both.",
      1,

@@ -120,7 +120,7 @@ const char* const kZeroPad = "pad:(PAD(x, #paddings) | PADV2(x, #paddings))";
 const char* const kPadAfterSource =
     "pad:PADV2(before:TRANSPOSE(source:ANY(), #p) | source:ANY(), #paddings, #fill)";
 
-const Pass kPasses[]{
+const Pass kPassesForWindows[]{
     {"fuse_pad",
      "Turns a Pad before a convolution or MaxPool2D into its SAME padding.",
      2,

@@ -58,7 +58,7 @@ Converter activation(std::string_view name, Code code) {
   return {name, "", [code](const Source& n) { return apply(code, n.input()); }};
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForActivations[]{
     {"Relu", "", [](const Source& n) { return relu(n.input()); }},
     activation("Sigmoid", Code::LOGISTIC),
     activation("Tanh", Code::TANH),

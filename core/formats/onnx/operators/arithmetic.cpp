@@ -79,7 +79,7 @@ Array convert_element(const Source& n) {
 // The cosine of the angle whose sine is x.
 Array other_leg(Array x) { return apply(Code::SQRT, (1 - x) * (1 + x)); }
 
-const Converter kConverters[]{
+const Converter kConvertersForArithmetic[]{
     binary("Add", Code::ADD),
     binary("Sub", Code::SUB),
     binary("Mul", Code::MUL),

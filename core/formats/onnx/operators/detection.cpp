@@ -120,7 +120,7 @@ Array roi_align(const Source& n) {
   return {n.emitter, n.emitter.add(pool, {samples.plain()}), {0, 2, 3, 1}};
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForDetection[]{
     {"NonMaxSuppression", "center_point_box", suppress},
     {"GridSample", "align_corners mode=linear|bilinear|nearest padding_mode=zeros|border", grid_sample},
     {"RoiAlign",

@@ -103,7 +103,7 @@ Array compress(const Source& n) {
   return gather(x, n.integer("axis", 0), squeeze(coordinates_of_nonzero(n.input(1)), 1));
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForIndexing[]{
     {"Gather", "axis", gather_of},
     {"GatherElements", "axis", [](const Source& n) { return gather_at(n.input(), element_coordinates(n)); }},
     {"GatherND", "batch_dims", [](const Source& n) { return gather_at(n.input(), listed_coordinates(n)); }},

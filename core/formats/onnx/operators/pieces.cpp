@@ -113,7 +113,7 @@ Array sequence_at(const Source& n) {
   return n.sequence()[(position[0] + length) % length];
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForPieces[]{
     {"Slice", "axes ends starts", slice_of},
     {"Split", "axis num_outputs split", split_of},
     {"Concat", "axis", [](const Source& n) { return concat(n.inputs(), n.integer("axis")); }},

@@ -183,7 +183,7 @@ Array rotary_embedding(const Source& n) {
   return like_input(n, concat({rotated, slice(x, {{3, depth}})}, 3));
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForProducts[]{
     {"MatMul", "", [](const Source& n) { return matmul(n.input(), n.input(1)); }},
     {"Gemm", "alpha beta broadcast transA transB", gemm},
     {"Einsum", "equation", einsum},

@@ -81,7 +81,7 @@ Array dequantize(const Source& n) {
   return (n.optional(2) ? numbers - spread(n, 2) : numbers) * spread(n, 1);
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForQuantization[]{
     {"QuantizeLinear", "axis block_size output_dtype precision=0|1 saturate", quantize},
     {"DequantizeLinear", "axis block_size output_dtype", dequantize},
 };

@@ -151,7 +151,7 @@ Arrays recur(int gates, const Source& n) {
 #define RECURRENT \
   "activations=Sigmoid|Tanh|Relu clip direction=forward|reverse|bidirectional hidden_size layout"
 
-const Converter kConverters[]{
+const Converter kConvertersForRecurrent[]{
     {"RNN", RECURRENT " output_sequence", std::bind_front(recur, 1)},
     {"GRU", RECURRENT " linear_before_reset output_sequence", std::bind_front(recur, 3)},
     {"LSTM", RECURRENT " input_forget=0 output_sequence", std::bind_front(recur, 4)},

@@ -177,7 +177,7 @@ Array local_response_normalization(const Source& n) {
                n.input().with_last(1));
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForReductions[]{
     reduction("ReduceSum", Code::SUM),
     reduction("ReduceMean", Code::MEAN),
     reduction("ReduceProd", Code::REDUCE_PROD),

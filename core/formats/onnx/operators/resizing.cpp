@@ -199,7 +199,7 @@ class Resizer {
 
 Array resize(const Source& n) { return Resizer(n).resize(); }
 
-const Converter kConverters[]{
+const Converter kConvertersForResizing[]{
     {"Resize",
      "antialias axes "
      "coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|"

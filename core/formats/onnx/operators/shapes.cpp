@@ -148,7 +148,7 @@ Results dropout(const Source& n) {
   return Arrays{n.input(), n.gives(1) ? expand(number(n.emitter, 1, mask), n.input().sizes()) : Array()};
 }
 
-const Converter kConverters[]{
+const Converter kConvertersForShapes[]{
     {"Constant", "value value_float value_floats value_int value_ints", constant_of},
     {"ConstantOfShape", "value", filled},
     {"Range", "stash_type", range},

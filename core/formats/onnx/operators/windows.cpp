@@ -97,7 +97,9 @@ Value* encoded(const canonical::Codec& codec, Array weights, std::string_view ax
 }
 
 Array as_image(Array x) { return x.rank() == 3 ? unsqueeze(x, 2) : x; }
-Array like_input(const Source& n, Array image) { return n.input().rank() == 3 ? squeeze(image, 2) : image; }
+Array in_rank_of_input(const Source& n, Array image) {
+  return n.input().rank() == 3 ? squeeze(image, 2) : image;
+}
 Slide rows_of(const Slides& slides) { return slides.size() == 1 ? Slide{1} : slides.end()[-2]; }
 
 std::vector<int> window_of_weights(const Source& n) {
@@ -145,7 +147,7 @@ Array convolve(const Source& n) {
   Value* filter = is_depthwise
                       ? encoded(canonical::kDepthwiseFilter, reshape(weights, 0, 2, {groups, -1}), "CMHW")
                       : encoded(canonical::kFilter, weights, "OIHW");
-  return like_input(n, on_feature(operation, as_image(n.input()), filter, n.optional(2)));
+  return in_rank_of_input(n, on_feature(operation, as_image(n.input()), filter, n.optional(2)));
 }
 
 // `output_shape` and `auto_pad` say how large the result is, and the padding follows from that.
@@ -178,8 +180,8 @@ Array convolve_transposed(const Source& n) {
   const Array weights = merge_axes(move_axis(grouped, 1, 2), 0, 2);
   Operation operation = sliding(Kind::TransposedConv2D, rows_of(slides), slides.back());
   operation.options.set("groups", groups);
-  return like_input(n, on_feature(operation, as_image(n.input()),
-                                  encoded(canonical::kFilter, weights, "OIHW"), n.optional(2)));
+  return in_rank_of_input(n, on_feature(operation, as_image(n.input()),
+                                        encoded(canonical::kFilter, weights, "OIHW"), n.optional(2)));
 }
 
 Array pool_image(Kind kind, const Source& n, Array image, const Slide& rows, const Slide& columns) {
@@ -198,7 +200,7 @@ Array pool(Kind kind, const Source& n) {
   require(n.has("kernel_shape"), "'kernel_shape' is missing");
   const Slides slides = padded_slides(n, list_of(n, "kernel_shape", std::max(0, x.rank() - 2), 1));
   if (slides.size() < 3)
-    return like_input(n, pool_image(kind, n, as_image(x), rows_of(slides), slides.back()));
+    return in_rank_of_input(n, pool_image(kind, n, as_image(x), rows_of(slides), slides.back()));
 
   // A volume is pooled slice by slice, and then along its depth.
   const Array slices = pool_image(kind, n, merge_axes(move_axis(x, 2, 1), 0, 2), slides[1], slides[2]);
@@ -209,7 +211,7 @@ Array pool(Kind kind, const Source& n) {
 
 #define AUTO_PAD "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID "
 
-const Converter kConverters[]{
+const Converter kConvertersForWindows[]{
     {"Conv", AUTO_PAD "dilations group kernel_shape pads strides", convolve},
     {"ConvTranspose", AUTO_PAD "dilations group kernel_shape output_padding output_shape pads strides",
      convolve_transposed},

@@ -34,7 +34,7 @@ TEST(GptqResnet8, BeatsOneWithEightBits) {
                                    cifar_pictures("calibration"))
                                .module;
   const std::vector<Sample> samples = cifar_pictures("test");
-  EXPECT_GE(compare(model, quantized, std::span(samples).subspan(500, 200)).sqnr, 24.3 + 2);
+  EXPECT_GE(compare(model, quantized, std::span(samples).subspan(500, 200)).sqnr, 24.3 + 3);
 }
 
 TEST(AccuracyCorpus, EveryModelEqualsItselfAndSurvivesGptq) {

@@ -70,8 +70,8 @@ std::optional<Diagnosis> worst_layer(const Module& second, const Comparison& com
       layer->name,
       formatted("The layer that adds the most error is {} ({}), with {:.1f} dB of its own.",
                 quote(layer->name), layer->operator_name, own(*layer)),
-      has_bits(4) ? "Give --data, so that four-bit weights are rounded with GPTQ; --size-budget or "
-                    "--target-sqnr gives the layers that need it eight bits."
+      has_bits(4) ? "Four-bit weights need GPTQ, and so --data. Beyond that, --size-budget or --target-sqnr "
+                    "gives eight bits to the layers that need them."
       : has_bits(16)
           ? "--target-sqnr finds the layers that matter at the output, and raises them to int16 or float."
           : "Neither model rounds there, so check its weights and options in both."};

@@ -18,7 +18,8 @@ constexpr int kMostPrunings = 12;
 // Without the goals. A budget starts from four bits.
 QuantizeSettings starting_settings(QuantizeSettings settings) {
   if (settings.size_budget && bits_of(settings.weight_type()) != 4) {
-    settings.weights = settings.weight_type() == Element::UINT8 ? Element::UINT4 : Element::INT4;
+    const bool is_unsigned = (settings.weights ? settings.weights : settings.activations) == Element::UINT8;
+    settings.weights = is_unsigned ? Element::UINT4 : Element::INT4;
   }
   settings.target_sqnr.reset();
   settings.size_budget.reset();

@@ -103,6 +103,12 @@ const Value& source_of_mask(const CalibratedGraph& subject, const Value& masked)
   return *source;
 }
 
+std::string more_precision(const Patient& patient) {
+  return patient.second->type.element == Element::INT16
+             ? "--target-sqnr or a qconf can keep these layers in float."
+             : "use --dtype int16, or --target-sqnr for only the layers that need it.";
+}
+
 Symptom symptom(const Patient& patient, double severity, std::string problem, std::string remedy) {
   return {severity, {patient.first->name, std::move(problem), std::move(remedy)}};
 }
@@ -201,8 +207,8 @@ std::optional<Symptom> outlier_channels(const Patient& patient) {
       formatted("Outliers: channel {} of {} is {:.0f} times as wide as the typical one, which is left with "
                 "{:.2g} steps.",
                 widest - channels.begin(), quote(patient.first->name), widest->width() / typical, steps),
-      "Between two weighted layers, --equalize evens the channels out. Elsewhere use --dtype int16, or "
-      "--target-sqnr for only the layers that need it.");
+      "Between two weighted layers, --equalize evens the channels out. Elsewhere, " +
+          more_precision(patient));
 }
 
 std::optional<Symptom> outlier_elements(const Patient& patient) {
@@ -224,7 +230,8 @@ std::optional<Symptom> outlier_elements(const Patient& patient) {
                            quote(patient.first->name), peak, 100 * (1 - far / all), bulk,
                            are_clipped ? "the others are clipped" : "the others set the scale"),
                  "Drop faulty samples. If the outliers do not matter, --ranges element-percentile clips "
-                 "them; if they do, use --dtype int16 or --target-sqnr.");
+                 "them; if they do, " +
+                     more_precision(patient));
 }
 
 std::optional<Symptom> clipping(const Patient& patient) {

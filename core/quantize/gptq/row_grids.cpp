@@ -35,9 +35,12 @@ float best_factor(std::span<const float> weights, std::span<const float> importa
   float factor = 1;
   double least = cost(factor);
   for (const float ratio : {0.8F, 1.1F, 0.96F}) {
-    for (double next = 0; factor > 0.1 && factor * ratio <= 1 && (next = cost(factor * ratio)) < least;
-         least = next)
+    while (factor > 0.1 && factor * ratio <= 1) {
+      const double next = cost(factor * ratio);
+      if (!(next < least)) break;
+      least = next;
       factor *= ratio;
+    }
   }
   return factor;
 }

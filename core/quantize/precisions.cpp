@@ -220,6 +220,7 @@ std::vector<Element> output_types(const Module& module, const QuantizeSettings& 
 
 std::string obstacle_to(Precision precision, const Node& node, Target rules) {
   if (role_of(node) == Role::kStaysFloat) return "it has no quantized form";
+  if (is_layer(node) && data_positions(node).empty()) return "its input is not float32";
   const Operator& definition = definition_of(node);
   for (int i = 0; i < std::ssize(node.operands()); ++i) {
     const Value* value = node.operand(i);

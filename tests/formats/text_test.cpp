@@ -79,6 +79,10 @@ TEST(Text, EveryFloatSurvives) {
   }
 }
 
+TEST(Text, AnEmptyGraphIsKept) {
+  EXPECT_EQ(parse_text(print_text(parse_text("graph \"\""))).graphs.size(), 1);
+}
+
 TEST(Text, AViewElidesLargeConstantsAndCanTakeThemBack) {
   const Module module =
       parse_text("const big: float32[100] = random(1) const small = [1, 2] output big, small");

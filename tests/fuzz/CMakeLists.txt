@@ -12,6 +12,7 @@ compile_by_folder(fuzz_harness)
 add_executable(fuzz_seeds seeds.cpp ../onnx/script.cpp)
 target_link_libraries(fuzz_seeds PRIVATE test_harness circlet GTest::gmock)
 target_precompile_headers(fuzz_seeds REUSE_FROM test_harness)
+set_target_properties(fuzz_seeds PROPERTIES RUNTIME_OUTPUT_DIRECTORY ..)
 add_custom_target(fuzzers DEPENDS fuzz_seeds)
 
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)

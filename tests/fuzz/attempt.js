@@ -2,6 +2,9 @@
 const fault =
   /Cannot (read|convert|destructure)|is not (a function|iterable)|Invalid (typed array|array|string|code point)|outside the bounds|out of bounds|should be a multiple|call stack|unreachable|a fault in Circlet|json\.exception|undefined|\[object /;
 
+/** The ways in which inputs were refused: how each message ends. */
+export const refusals = new Set();
+
 /** The result of the work, or undefined if it refused its input in words of our own. */
 export async function attempt(input, work) {
   try {
@@ -10,6 +13,7 @@ export async function attempt(input, work) {
     const [words] = fault.exec(error.message) ?? [];
     // A message may quote the input.
     if (error.name !== "CircletError" || (words && !input.includes(words))) throw error;
+    refusals.add(error.message.replace(/"[^"]*"|[^a-z ]/g, "").slice(-12));
   }
 }
 

@@ -51,7 +51,8 @@ void run_twice(const Module& module, Random& random) {
 Module optimized(const Module& module, Random& random) {
   OptimizeSettings settings{.level = 2, .verify = random.chance(0.25), .explain = true};
   for (const Pass* pass : all_passes()) {
-    if (pass->argument.empty() && random.chance(0.2)) settings.flags[std::string(pass->name)];
+    if (pass->argument.empty() && pass->name != "disable_validation" && random.chance(0.2))
+      settings.flags[std::string(pass->name)];
   }
   return optimize(module, settings).module;
 }

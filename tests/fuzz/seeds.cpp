@@ -34,6 +34,7 @@ void write_seed(const fs::path& folder, const Bytes& bytes) {
 }  // namespace
 
 int main(int count, char** arguments) {
+  testing::InitGoogleTest(&count, arguments);  // For source_path.
   const fs::path folder = arguments[1];
   for (const auto& [title, script] : onnx_cases()) write_seed(folder / "onnx", OnnxScript(script).file);
   for (int i = 2; i < count; ++i) {

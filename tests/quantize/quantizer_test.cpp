@@ -107,6 +107,14 @@ TEST(Quantizer, LeavesInFloatWhatTheRuntimeLacks) {
             "NEG \"b\" stays float: LiteRT has no int8 kernel for it.\n");
 }
 
+TEST(Quantizer, LeavesALayerAloneWhoseInputIsAlreadyQuantized) {
+  const Module model = parse_text(R"(input x: int8[1, 2]{scale=0.05, zero_point=0}
+    y: float32[1, 1] = FULLY_CONNECTED(x, [[1.0, 2.0]])
+    output y)");
+  EXPECT_THAT(notes_of(quantize_on(model, random_samples(model)), Note::Kind::kStaysFloat),
+              HasSubstr("its input is not float32"));
+}
+
 // One row is 300 times as large as the other.
 TEST(Quantizer, KeepsANormalisationFloatWhereItsVarianceWouldVanish) {
   const Module model = parse_text(R"(input x: float32[2, 64]

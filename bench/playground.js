@@ -35,14 +35,29 @@ async function timePanning(frames) {
   return times.slice(1).map((time, index) => time - times[index]);
 }
 
+/** Of all the browser's processes so far, in ms. Unlike the clock, it hardly depends on what else the machine does. */
+async function processorTime(page) {
+  const devTools = await page.context().browser().newBrowserCDPSession();
+  const { processInfo } = await devTools.send("SystemInfo.getProcessInfo");
+  return 1000 * processInfo.reduce((sum, { cpuTime }) => sum + cpuTime, 0);
+}
+
 function largeGraph(model) {
   return inPage("dist/site/index.html", async (page) => {
     await enabled(page, "Quantize");
     await page.evaluate(timeDrawing);
+    const atStart = await processorTime(page);
     await choose(page, "Model", model);
     const drawn = await page.evaluate(() => window.drawing);
+    const whenDrawn = await processorTime(page);
     const frames = await page.evaluate(timePanning, FRAMES);
-    return { drawn, slowFrame: frames.sort((a, b) => a - b)[Math.floor(0.95 * FRAMES)] };
+    const frameWork = ((await processorTime(page)) - whenDrawn) / FRAMES;
+    return {
+      drawn,
+      drawingWork: whenDrawn - atStart,
+      frameWork,
+      slowFrame: frames.sort((a, b) => a - b)[Math.floor(0.95 * FRAMES)],
+    };
   });
 }
 
@@ -77,8 +92,10 @@ export async function* playground() {
   timeCommand("convert", scratch("long.cir"), "-o", scratch("long.circle"));
   const runs = [];
   for (let round = 0; round < 3; round++) runs.push(await largeGraph(scratch("long.circle")));
-  yield row("Page: draw 10,000 operators", median(runs.map(({ drawn }) => drawn)), 2000);
-  yield row("Page: pan them, 95th percentile frame", median(runs.map(({ slowFrame }) => slowFrame)), 34);
+  const typical = (key) => median(runs.map((run) => run[key]));
+  const work = (key) => ({ result: `${duration(typical(key))} of CPU` });
+  yield { ...row("Page: draw 10,000 operators", typical("drawn"), 2000), ...work("drawingWork") };
+  yield { ...row("Page: pan them, 95th percentile frame", typical("slowFrame"), 34), ...work("frameWork") };
 
   const longest = await longestTask(
     realModel("hand_landmark_lite", "model.circle"),

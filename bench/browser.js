@@ -1,4 +1,5 @@
 // One Chromium, and a server on loopback for the project's files and the models.
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import { createServer } from "node:http";
@@ -38,7 +39,9 @@ function serve(request, response) {
 async function start() {
   const server = createServer(serve).listen(0, "127.0.0.1");
   await once(server, "listening");
-  return { server, browser: await chromium.launch({ executablePath: process.env.CHROMIUM }) };
+  const onPath = spawnSync("sh", ["-c", "command -v chromium || command -v chromium-browser"], { encoding: "utf8" });
+  const executablePath = process.env.CHROMIUM || onPath.stdout.trim() || undefined;
+  return { server, browser: await chromium.launch({ executablePath }) };
 }
 
 /** Does the work in a fresh page, at a path of the project. */

@@ -24,7 +24,9 @@ const reportPeak = `data:text/javascript,import { writeSync } from "node:fs";
 /** Runs Node from start to exit. */
 export function timeNode(...args) {
   const start = performance.now();
-  const { status, output } = spawnSync(process.execPath, ["--import", reportPeak, ...args], {
+  // A shell stands between, because a child's peak memory starts from its parent's.
+  const command = [process.execPath, "--import", reportPeak, ...args];
+  const { status, output } = spawnSync("sh", ["-c", '"$@"; exit', "sh", ...command], {
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
   if (status !== 0) throw new Error(`node ${args.join(" ")} failed: ${output[2]}`);

@@ -6,6 +6,7 @@
 
 #include "api/arrays.h"
 #include "formats/file_kind.h"
+#include "kernels/reductions.h"
 #include "support/random.h"
 #include "support/text.h"
 
@@ -66,9 +67,7 @@ LabelledSample sample_from(const Json& request, const Module& module, const Pict
 void refuse_nan(const LabelledSample& sample, const Graph& graph) {
   for (size_t position = 0; position < sample.inputs.size(); ++position) {
     if (sample.inputs[position].type.element != Element::FLOAT32) continue;
-    int count = 0;
-    for (const float real : sample.inputs[position].values<float>()) count += std::isnan(real);
-    if (count > 0)
+    if (kernels::has_nan(sample.inputs[position].values<float>()))
       fail("{} holds NaN; replace the value, or remove the sample", describe_input(graph, position));
   }
 }

@@ -5,7 +5,6 @@
 #include "interpreter/arena.h"
 #include "interpreter/fusion.h"
 #include "ops/microscaling.h"
-#include "support/checked.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -44,7 +43,7 @@ Slot& Plan::slot_to_read(const Value& value, bool is_updated) {
   const auto known = slots_.find(&value);
   if (known != slots_.end() && !(is_state && known->second.is_constant)) {
     // What an operator overwrites must be computed anew for each run.
-    require(!is_updated || !known->second.is_constant, "it would overwrite the constant {}",
+    if (is_updated && known->second.is_constant) fail("it would overwrite the constant {}",
             quote(value.name));
     return known->second;
   }
@@ -152,9 +151,7 @@ void Plan::lay_out_arena() {
       layout.size() < limits::kTensorBytes - 4096,
       "running the model needs {} MB for its activations, past the limit of 2 GiB; give it smaller inputs",
       layout.size() >> 20);
-  arena_.resize(layout.size() + ArenaLayout::kAlignment + Slot::kSlack);
-  const auto address = reinterpret_cast<uintptr_t>(arena_.data());
-  uint8_t* base = arena_.data() + (round_up(address, ArenaLayout::kAlignment) - address);
+  uint8_t* const base = arena_.reserve<uint8_t>(layout.size() + Slot::kSlack);
   for (const Entry& entry : entries_) {
     for (Slot* result : entry.step.call.results) {
       if (entry.in_arena) result->data = base + offsets[result];

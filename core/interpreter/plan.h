@@ -5,6 +5,7 @@
 
 #include "interpreter/observer.h"
 #include "interpreter/step.h"
+#include "kernels/buffer.h"
 
 namespace circlet {
 
@@ -63,7 +64,7 @@ class Plan {
   std::vector<const Slot*> outputs_;
   std::vector<Watch> input_watches_;
   std::vector<Entry> entries_;
-  std::vector<uint8_t> arena_;
+  kernels::Buffer arena_;
 };
 
 // What a variable, or a constant that is updated in place, holds before the first run.

@@ -11,6 +11,12 @@ namespace {
 // Adding this and truncating rounds halves up. Adding ½ itself would round up the float below ½ too.
 constexpr float kBelowHalf = 0x1.fffffep-2F;
 
+void for_each_run(size_t size, std::span<const Encoding> encodings, size_t run, const auto& visit) {
+  for (size_t first = 0, turn = 0; first < size; first += run, turn = turn + 1 < encodings.size() ? turn + 1 : 0) {
+    visit(first, encodings[turn]);
+  }
+}
+
 // Reads eight 8-bit codes of either sign, less their zero point.
 auto steps_reader(const Codes& codes) {
   const int flip = codes.encoding.type == CodeType::kInt8 ? 128 : 0;
@@ -79,6 +85,25 @@ void dequantize(const void* codes, size_t size, const Encoding& encoding, float*
     for_each_vector(size, [=](size_t i, int lanes) {
       const auto steps = load_widened<int32_t>(static_cast<const Code*>(codes) + i, lanes) - zero_point;
       store(hn::ConvertTo(kTag<float>, steps) * scale, reals + i, lanes);
+    });
+  });
+}
+
+void quantize(const float* reals, size_t size, std::span<const Encoding> encodings, size_t run, void* codes) {
+  with_code_type(encodings[0].type, [&]<class Code>(Code) {
+    for_each_run(size, encodings, run, [&](size_t first, const Encoding& encoding) {
+      Code* const to = static_cast<Code*>(codes) + first;
+      run == 1 ? void(*to = encoding.code(reals[first])) : quantize(reals + first, run, encoding, to);
+    });
+  });
+}
+
+void dequantize(const void* codes, size_t size, std::span<const Encoding> encodings, size_t run, float* reals) {
+  with_code_type(encodings[0].type, [&]<class Code>(Code) {
+    for_each_run(size, encodings, run, [&](size_t first, const Encoding& encoding) {
+      const Code* const from = static_cast<const Code*>(codes) + first;
+      run == 1 ? void(reals[first] = encoding.scale * (*from - encoding.zero_point))
+               : dequantize(from, run, encoding, reals + first);
     });
   });
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/layout.h"
 
@@ -32,6 +33,10 @@ decltype(auto) with_code_type(CodeType type, const auto& visit) {
 void quantize(const float* reals, size_t size, const Encoding& encoding, void* codes);
 
 void dequantize(const void* codes, size_t size, const Encoding& encoding, float* reals);
+
+// The same by channel: the encodings, which are of one type, take turns for `run` elements each.
+void quantize(const float* reals, size_t size, std::span<const Encoding> encodings, size_t run, void* codes);
+void dequantize(const void* codes, size_t size, std::span<const Encoding> encodings, size_t run, float* reals);
 
 struct Codes {
   MatrixView<const uint8_t> matrix;  // With contiguous rows.

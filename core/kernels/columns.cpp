@@ -7,7 +7,7 @@ namespace {
 
 template <int kRows>
 void accumulate_rows(const float* rows, size_t columns, float* min, float* max, float* sum) {
-  for_each_vector(columns, [&](size_t i, int lanes) {
+  for_each_vector(columns, [=](size_t i, int lanes) {
     Floats least = load(min + i, lanes), most = load(max + i, lanes), total = load(sum + i, lanes);
     CIRCLET_UNROLLED for (int row = 0; row < kRows; ++row) {
       const Floats x = load(rows + row * columns + i, lanes);
@@ -25,9 +25,16 @@ void accumulate_rows(const float* rows, size_t columns, float* min, float* max, 
 
 void accumulate_columns(std::span<const float> values, size_t columns, float* min, float* max, float* sum) {
   constexpr int kRows = 8;
-  for (; values.size() / kRows >= columns; values = values.subspan(kRows * columns)) {
-    accumulate_rows<kRows>(values.data(), columns, min, max, sum);
+  constexpr size_t kBlockFloats = 32 * 1024;
+  // The last block goes first: whoever wrote the values has left it in cache, and the next reader wants the first.
+  const size_t band = kRows * columns, block = std::max<size_t>(1, kBlockFloats / band) * band;
+  const size_t whole = values.size() / band * band;
+  for (size_t end = whole; end > 0; end -= std::min(end, block)) {
+    for (size_t at = end - std::min(end, block); at < end; at += band) {
+      accumulate_rows<kRows>(&values[at], columns, min, max, sum);
+    }
   }
+  values = values.subspan(whole);
   while (!values.empty()) {
     const size_t length = std::min(columns, values.size());
     accumulate_rows<1>(values.data(), length, min, max, sum);

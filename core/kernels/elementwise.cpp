@@ -91,6 +91,16 @@ void clamp(const float* input, size_t size, Clamp limits, float* output) {
 }
 
 void binary(Binary function, const Matrix& a, const Matrix& b, Clamp limits, float* output) {
+  // A few channels against a whole image: rows of many pixels fill the vectors, and repay their set-up.
+  constexpr int kShort = 32, kPixels = 16;
+  if (a.columns <= kShort && a.rows >= 4 * kPixels && a.row_step == a.columns && a.column_step == 1 &&
+      b.row_step == 0) {
+    float repeated[kShort * kPixels];
+    const int rows = a.rows / kPixels, columns = a.columns * kPixels, rest = a.rows % kPixels;
+    for (int i = 0; i < columns; ++i) repeated[i] = b(0, i % a.columns);
+    binary(function, {a.data, rows, columns}, {repeated, rows, columns, 0}, limits, output);
+    return binary(function, {a.data + rows * columns, rest, a.columns}, b, limits, output + rows * columns);
+  }
   const auto apply = [&](auto lambda) { zip(a, b, limits, output, lambda); };
   switch (function) {
     case Binary::kAdd:

@@ -46,6 +46,15 @@ Extremes extremes(std::span<const float> values) {
   return found;
 }
 
+bool has_nan(std::span<const float> values) {
+  auto found = hn::MaskFalse(kTag<float>);
+  for_each_vector(values.size(), [&](size_t i, int lanes) {
+    const Floats x = load(&values[i], lanes);
+    found = hn::Or(found, x != x);
+  });
+  return !hn::AllFalse(kTag<float>, found);
+}
+
 void softmax(std::span<const float> input, float beta, float* output) {
   const Extremes range = extremes(input);
   const float sum = exponentials(input, beta < 0 ? range.min : range.max, beta, output);

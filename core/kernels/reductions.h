@@ -13,6 +13,8 @@ struct Extremes {
 // Ignores NaN. With nothing else in the span, min is +∞ and max is −∞.
 Extremes extremes(std::span<const float> values);
 
+bool has_nan(std::span<const float> values);
+
 // exp(β·xᵢ) / Σ exp(β·xⱼ)
 void softmax(std::span<const float> input, float beta, float* output);
 

@@ -4,14 +4,13 @@
 #include "kernels/elementwise.h"
 #include "kernels/reductions.h"
 #include "ops/lines.h"
+#include "ops/sizes.h"
 
 namespace circlet {
 namespace {
 
 using kernels::Clamp;
 using kernels::Unary;
-
-std::vector<Shape> input_shape(const Call& call) { return {call.operand(0).shape()}; }
 
 // Runs function(input, output) on the floats of the only operand and the result.
 Run on_floats(const Call& call, auto function) {
@@ -55,7 +54,7 @@ Run softmax_kernel(const Call& call) {
 Operator activation(Opcode code, Operator::Kernel kernel, Role role = Role::kOwnRange) {
   return {.code = std::move(code),
           .operands = {"input"},
-          .shape = input_shape,
+          .shape = same_shape,
           .quantization = role,
           .is_elementwise = true,
           .kernel = std::move(kernel)};
@@ -81,7 +80,7 @@ const Operator kActivations[] = {
 const Operator kSoftmax{
     .code = Code::SOFTMAX,
     .operands = {"input"},
-    .shape = input_shape,
+    .shape = same_shape,
     .quantization = Role::kProbabilities,
     .kernel = softmax_kernel,
 };
@@ -89,7 +88,7 @@ const Operator kSoftmax{
 const Operator kLogSoftmax{
     .code = Code::LOG_SOFTMAX,
     .operands = {"input"},
-    .shape = input_shape,
+    .shape = same_shape,
     .quantization = Role::kLogProbabilities,
     .kernel = [](const Call& call) { return on_rows(call, kernels::log_softmax); },
 };

@@ -7,6 +7,7 @@
 #include "ops/activation.h"
 #include "ops/broadcast.h"
 #include "ops/codes.h"
+#include "ops/sizes.h"
 
 namespace circlet {
 namespace {
@@ -80,8 +81,7 @@ Run join_strings(const Call& call) {
 
 Run prepare_arithmetic(const Call& call, Binary function) {
   const Element element = call.operand(0).element();
-  require(call.operand(1).element() == element && call.result().element() == element,
-          "it takes {} and {} and gives {}, but all three must be of one type", name_of(element),
+  if (call.operand(1).element() != element || call.result().element() != element) fail("it takes {} and {} and gives {}, but all three must be of one type", name_of(element),
           name_of(call.operand(1).element()), name_of(call.result().element()));
   if (element == Element::STRING && function == Binary::kAdd) return join_strings(call);
   if (is_integer(element)) return integer_arithmetic(call, function);
@@ -119,10 +119,7 @@ Operator arithmetic(Code code, Binary function, Role role = Role::kOwnRange,
   return {
       .code = code,
       .operands = std::move(operands),
-      .shape =
-          [](const Call& call) {
-            return std::vector<Shape>{broadcast(call.operand(0).shape(), call.operand(1).shape())};
-          },
+      .shape = broadcast_shape,
       .quantization = role,
       .is_elementwise = true,
       .fuses_activation = Opcode(code).initial_options().has("fused_activation_function"),

@@ -15,7 +15,7 @@ struct Stack {
   Stack(const Call& call, int position)
       : slot(call.operand(position)),
         is_adjoint(call.options().flag(position == 0 ? "adjoint_lhs" : "adjoint_rhs")) {
-    require(slot.shape().rank() >= 2, "an operand has the shape {}, but needs at least 2 axes",
+    if (slot.shape().rank() < 2) fail("an operand has the shape {}, but needs at least 2 axes",
             to_string(slot.shape()));
   }
 

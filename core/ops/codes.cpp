@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ir/encoding.h"
-#include "ir/operator.h"
+#include "ops/sizes.h"
 
 namespace circlet {
 namespace {
@@ -21,21 +21,19 @@ Run convert_through_reals(const Call& call) {
 Operator conversion(Code code, Operator::ElementRule element) {
   return {.code = code,
           .operands = {"input"},
-          .shape = [](const Call& call) { return std::vector<Shape>{call.operand(0).shape()}; },
+          .shape = same_shape,
           .element = element,
           .takes_stored_types = true,
           .kernel = convert_through_reals};
 }
 
 const Operator kQuantize = conversion(Code::QUANTIZE, nullptr);
-const Operator kDequantize = conversion(Code::DEQUANTIZE, [](const Call&, int) { return Element::FLOAT32; });
+const Operator kDequantize = conversion(Code::DEQUANTIZE, always<Element::FLOAT32>);
 
-}  // namespace
-
-std::optional<kernels::Encoding> encoding_of(const Type& type) {
+std::optional<kernels::Encoding> channel_encoding(const Type& type, size_t channel) {
   const Quantization& grid = type.quantization;
-  if (grid.scale.size() != 1 || grid.blocks || grid.custom || grid.mx_axis) return std::nullopt;
-  kernels::Encoding encoding{.scale = grid.scale[0]};
+  if (channel >= grid.scale.size() || grid.blocks || grid.custom || grid.mx_axis) return std::nullopt;
+  kernels::Encoding encoding{.scale = grid.scale[channel]};
   switch (type.element) {
     case Element::UINT8:
       encoding.type = kernels::CodeType::kUint8;
@@ -49,7 +47,7 @@ std::optional<kernels::Encoding> encoding_of(const Type& type) {
     default:
       return std::nullopt;
   }
-  const int64_t zero_point = grid.zero_point_at(0);
+  const int64_t zero_point = grid.zero_point_at(channel);
   const CodeRange codes = code_range(type.element);
   if (zero_point < codes.min || zero_point > codes.max) return std::nullopt;
   if (!std::isfinite(encoding.scale) || encoding.scale <= 0) return std::nullopt;
@@ -57,16 +55,35 @@ std::optional<kernels::Encoding> encoding_of(const Type& type) {
   return encoding;
 }
 
-void read_reals(const Slot& slot, std::span<float> reals) {
-  const auto encoding = encoding_of(slot.type);
-  encoding ? kernels::dequantize(slot.data, reals.size(), *encoding, reals.data())
-           : decode_reals(slot.type, slot.data, reals);
+// The encoding of each channel, and how many elements in a row share one. Empty unless all are sound.
+struct ChannelEncodings {
+  explicit ChannelEncodings(const Type& type) {
+    const Quantization& grid = type.quantization;
+    for (size_t channel = 0; const auto encoding = channel_encoding(type, channel); ++channel) all.push_back(*encoding);
+    if (all.size() < grid.scale.size()) all.clear();
+    if (all.size() > 1) run = type.shape.count(type.shape.axis(grid.axis) + 1, type.shape.rank());
+  }
+
+  std::vector<kernels::Encoding> all;
+  size_t run = 1;
+};
+
+}  // namespace
+
+std::optional<kernels::Encoding> encoding_of(const Type& type) {
+  return type.quantization.is_per_channel() ? std::nullopt : channel_encoding(type, 0);
 }
 
-void write_reals(std::span<const float> reals, const Slot& slot) {
-  const auto encoding = encoding_of(slot.type);
-  encoding ? kernels::quantize(reals.data(), reals.size(), *encoding, slot.data)
-           : encode_reals(slot.type, reals, slot.data);
+void read_reals(const Type& type, const uint8_t* bytes, std::span<float> reals) {
+  if (const auto encoding = encoding_of(type)) return kernels::dequantize(bytes, reals.size(), *encoding, reals.data());
+  const auto [all, run] = ChannelEncodings(type);
+  all.empty() ? decode_reals(type, bytes, reals) : kernels::dequantize(bytes, reals.size(), all, run, reals.data());
+}
+
+void write_reals(const Type& type, std::span<const float> reals, uint8_t* bytes) {
+  if (const auto encoding = encoding_of(type)) return kernels::quantize(reals.data(), reals.size(), *encoding, bytes);
+  const auto [all, run] = ChannelEncodings(type);
+  all.empty() ? encode_reals(type, reals, bytes) : kernels::quantize(reals.data(), reals.size(), all, run, bytes);
 }
 
 }  // namespace circlet

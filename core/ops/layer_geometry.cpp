@@ -14,7 +14,7 @@ LayerGeometry convolution_geometry(const Call& call) {
   LayerGeometry layer{.window = window_of(call.options(), input, filter[1], filter[2]),
                       .input_channels = input[3]};
   if (call.node->code() == Code::DEPTHWISE_CONV_2D) {
-    require(filter[0] == 1 || filter[0] == kDynamic, "the filter has the shape {}, which must start with 1",
+    if (filter[0] != 1 && filter[0] != kDynamic) fail("the filter has the shape {}, which must start with 1",
             to_string(filter));
     layer.output_channels = filter[3];
     layer.groups = input[3];
@@ -35,11 +35,11 @@ LayerGeometry convolution_geometry(const Call& call) {
 
 kernels::Window requested_window(const Call& call, const Shape& filter) {
   const Slot& sizes = call.operand("output_shape");
-  require(sizes.shape().agrees_with({4}), "the output_shape has the shape {}, not [4]",
+  if (!sizes.shape().agrees_with({4})) fail("the output_shape has the shape {}, not [4]",
           to_string(sizes.shape()));
   if (!sizes.has_data) return window_of(call.options(), Shape(4, kDynamic), filter[1], filter[2]);
   const Shape image = Shape::of(sizes.integers());
-  require(are_known(image[1], image[2]), "the output_shape is {}", to_string(image));
+  if (!are_known(image[1], image[2])) fail("the output_shape is {}", to_string(image));
   return window_of(call.options(), image, filter[1], filter[2]);
 }
 
@@ -84,7 +84,7 @@ LayerGeometry dense_geometry(const Call& call) {
   const bool keeps_axes = call.options().flag("keep_num_dims");
   const int64_t divided = keeps_axes ? input[-1] : input.count();
   const bool fits = !are_known(divided, inputs) || (keeps_axes ? divided == inputs : divided % inputs == 0);
-  require(fits, "the weights take rows of {} values, but the input has the shape {}", inputs,
+  if (!fits) fail("the weights take rows of {} values, but the input has the shape {}", inputs,
           to_string(input));
   const int rows = are_known(input.count(), inputs) ? checked_int(input.count() / inputs) : kDynamic;
   Shape result = keeps_axes ? input : Shape{rows, inputs};
@@ -105,7 +105,7 @@ bool is_layer(const Operation& operation) {
 
 LayerGeometry layer_geometry(const Call& call) {
   const Shape& weights = call.operand(1).shape();
-  require(std::ranges::count(weights, 0) == 0, "its weights are empty: {}", to_string(weights));
+  if (std::ranges::contains(weights, 0)) fail("its weights are empty: {}", to_string(weights));
   const Code code = call.node->code();
   const bool is_convolution = code == Code::CONV_2D || code == Code::DEPTHWISE_CONV_2D;
   LayerGeometry layer = is_convolution                  ? convolution_geometry(call)

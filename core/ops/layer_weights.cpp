@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "ir/encoding.h"
 #include "ops/codes.h"
 
 namespace circlet {
@@ -25,26 +24,21 @@ std::vector<int64_t> bias_codes(const Slot& bias, const std::vector<double>& uni
 
 }  // namespace
 
+Floats::Floats(const Type& type, const Slot& slot) {
+  const std::span<float> decoded(decoded_.reserve<float>(slot.count()), slot.count());
+  read_reals(type, slot.data, decoded);
+  span_ = decoded;
+}
+
 Floats Floats::reals(const Slot* slot) {
-  Floats floats;
-  if (slot && slot->element() == Element::FLOAT32) {
-    floats.stored_ = slot->values<float>();
-  } else if (slot) {
-    floats.decoded_.resize(slot->count());
-    read_reals(*slot, floats.decoded_);
-  }
-  return floats;
+  if (slot && slot->element() != Element::FLOAT32) return {slot->type, *slot};
+  return Floats(slot ? slot->values<float>() : std::span<float>());
 }
 
 Floats Floats::centered(const Slot& slot) {
   Type type = slot.type;
   std::ranges::fill(type.quantization.scale, 1);
-  Floats floats;
-  floats.decoded_.resize(slot.count());
-  const auto encoding = encoding_of(type);
-  encoding ? kernels::dequantize(slot.data, slot.count(), *encoding, floats.decoded_.data())
-           : decode_reals(type, slot.data, floats.decoded_);
-  return floats;
+  return {type, slot};
 }
 
 std::optional<kernels::LayerEncoding> layer_encoding(const Slot& input, const Slot& weights, int channel_axis,

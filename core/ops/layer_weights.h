@@ -16,11 +16,14 @@ class Floats {
   // The codes less their zero points.
   static Floats centered(const Slot& slot);
 
-  std::span<const float> span() const { return decoded_.empty() ? stored_ : decoded_; }
+  std::span<const float> span() const { return span_; }
 
  private:
-  std::span<const float> stored_;
-  std::vector<float> decoded_;
+  explicit Floats(std::span<const float> stored) : span_(stored) {}
+  Floats(const Type& type, const Slot& slot);
+
+  std::span<const float> span_;
+  kernels::Buffer decoded_;
 };
 
 // Empty unless the layer can run on integers: the input and the result have one grid each, and the weights

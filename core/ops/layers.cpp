@@ -52,7 +52,7 @@ bool runs_on_floats(const Call& call) {
 }
 
 Run float_layer(const Call& call) {
-  require(runs_on_floats(call), "it takes {} and gives {}, but runs only on floats or quantized integers",
+  if (!runs_on_floats(call)) fail("it takes {} and gives {}, but runs only on floats or quantized integers",
           name_of(call.operand("input").element()), name_of(call.result().element()));
   return with_activation(call, [&](kernels::Clamp limits) { return prepare_layer(call, {.clamp = limits}); });
 }

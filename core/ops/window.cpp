@@ -33,7 +33,7 @@ kernels::Window window_of(const Options& options, const Shape& image, int height
 
 const Shape& shape_of_rank(const Call& call, std::string_view operand, int rank) {
   const Shape& shape = call.operand(operand).shape();
-  require(shape.rank() == rank, "the {} has the shape {}, but needs {} axes", operand, to_string(shape),
+  if (shape.rank() != rank) fail("the {} has the shape {}, but needs {} axes", operand, to_string(shape),
           rank);
   return shape;
 }

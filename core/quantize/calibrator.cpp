@@ -34,13 +34,15 @@ void sample_elements(std::span<const float> values, Range range, Histogram& hist
   if (range.is_empty() || !std::isfinite(range.peak())) return;
   const size_t stretch = divide_up(values.size(), kHistogramElements);
   Random random(std::bit_cast<uint64_t>(range) + std::bit_cast<uint32_t>(values[values.size() / 2]));
-  for (size_t first = 0; first + stretch <= values.size(); first += stretch) {
-    const float value = values[first + ((random.bits() >> 32) * stretch >> 32)];
-    if (value >= range.min) histogram.add(value, static_cast<int64_t>(stretch));
+  float chosen[kHistogramElements];
+  size_t count = 0;
+  const float* first = values.data();
+  for (size_t left = values.size() / stretch; left > 0; --left, first += stretch) {
+    chosen[count] = first[(random.bits() >> 32) * stretch >> 32];
+    count += chosen[count] >= range.min;
   }
-  if (stretch == 1) return;
-  histogram.add(range.min, 1);
-  histogram.add(range.max, 1);
+  histogram.add({chosen, count}, static_cast<int64_t>(stretch));
+  if (stretch > 1) histogram.add(std::array{range.min, range.max}, 1);
 }
 
 TensorStatistics blank_statistics(size_t channels) {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernels/codes.h"
 #include "kernels/reductions.h"
+#include "ops/codes.h"
 
 namespace circlet {
 namespace {
@@ -17,13 +17,6 @@ double usable_scale(double scale, Element element) {
 int64_t zero_point_for(Range range, double scale, Element element) {
   const auto [lowest, highest] = code_range(element);
   return std::min<int64_t>(lowest + std::llround(-range.with_zero().min / scale), highest);
-}
-
-std::optional<kernels::CodeType> vector_code_type(Element element) {
-  if (element == Element::UINT8) return kernels::CodeType::kUint8;
-  if (element == Element::INT8) return kernels::CodeType::kInt8;
-  if (element == Element::INT16) return kernels::CodeType::kInt16;
-  return std::nullopt;
 }
 
 }  // namespace
@@ -91,23 +84,16 @@ Tensor with_other_sign(const Tensor& codes) {
 Tensor as_floats(const Tensor& tensor) {
   if (tensor.type.element == Element::FLOAT32 && !tensor.type.sparsity)
     return {{Element::FLOAT32, tensor.shape()}, tensor.data};
-  return Tensor::of(tensor.shape(), tensor.reals());
+  const Tensor stored = tensor.dense().checked();
+  std::vector<float> reals(stored.count());
+  read_reals(stored.type, stored.data.data(), reals);
+  return Tensor::of(tensor.shape(), std::move(reals));
 }
 
 Tensor round_to(Type type, std::span<const float> reals) {
-  const Quantization& grids = type.quantization;
-  const std::optional<kernels::CodeType> code_type = vector_code_type(type.element);
-  if (!code_type || grids.scale.empty() || (grids.is_per_channel() && grids.axis != 0))
-    return Tensor::from_reals(std::move(type), reals);
-
+  require(type.checked_count() == reals.size(), "expected {} values, but got {}", type.shape.count(), reals.size());
   std::vector<uint8_t> codes(type.byte_size());
-  const size_t run = reals.size() / grids.scale.size();
-  for (size_t channel = 0; channel < grids.scale.size(); ++channel) {
-    const kernels::Encoding encoding{*code_type, grids.scale[channel],
-                                     static_cast<int>(grids.zero_point_at(channel))};
-    kernels::quantize(reals.data() + channel * run, run, encoding,
-                      codes.data() + channel * run * encoding.bytes());
-  }
+  write_reals(type, reals, codes.data());
   return {std::move(type), Bytes(std::move(codes))};
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/reductions.h"
 #include "support/error.h"
 
 namespace circlet {
@@ -46,11 +47,22 @@ void Histogram::raise_top(int level) {
   top_ = level;
 }
 
-void Histogram::add(float value, int64_t count) {
-  const int level = std::bit_cast<int32_t>(std::abs(value)) >> kDroppedBits;
-  if (level > top_) raise_top(level);
-  const bool is_zero = level == 0 || top_ - level >= kBinsPerSign;
-  (is_zero ? zeros_ : counts_[value > 0][top_ - level]) += count;
+void Histogram::add(std::span<const float> values, int64_t count) {
+  if (values.empty()) return;
+  const auto [min, max] = kernels::extremes(values);
+  raise_top(std::bit_cast<int32_t>(std::max(std::abs(min), std::abs(max))) >> kDroppedBits);
+  const int top = top_, lowest = std::max(1, top + 1 - kBinsPerSign);
+  int64_t *const negative = counts_[0].data(), *const positive = counts_[1].data();
+  int64_t zeros = 0;
+  // Without branches: zeros and signs come in no order.
+  for (const float *value = values.data(), *const end = value + values.size(); value != end; ++value) {
+    const auto bits = __builtin_bit_cast(int32_t, *value);
+    const int level = (bits & INT32_MAX) >> kDroppedBits;
+    const int64_t counted = count * (level >= lowest);
+    (bits < 0 ? negative : positive)[(top - level) & (kBinsPerSign - 1)] += counted;
+    zeros += count - counted;
+  }
+  zeros_ += zeros;
 }
 
 void Histogram::merge(const Histogram& other) {

@@ -27,8 +27,8 @@ class Histogram {
   explicit Histogram(std::span<const int64_t, kStoredSize> stored);
   void store(std::span<int64_t, kStoredSize> stored) const;
 
-  // The value must be finite.
-  void add(float value, int64_t count);
+  // Counts each of the values `count` times. They must be finite.
+  void add(std::span<const float> values, int64_t count);
   void merge(const Histogram& other);
   // Those that are not empty, ascending. Zeros have a bin of no width.
   std::vector<Bin> bins() const;

@@ -74,10 +74,10 @@ class ArrayReader {
   template <class T>
   std::vector<T> next(const std::string& name, int64_t count) {
     const auto found = arrays_.find(name);
-    require(found != arrays_.end(), "these are not statistics from `circlet calibrate`: {} is missing",
+    if (found == arrays_.end()) fail("these are not statistics from `circlet calibrate`: {} is missing",
             quote(name));
     const std::span<const T> rest = found->second.values<T>().subspan(consumed_[name]);
-    require(count >= 0 && count <= std::ssize(rest), "the array {} is too short", quote(name));
+    if (count < 0 || count > std::ssize(rest)) fail("the array {} is too short", quote(name));
     consumed_[name] += count;
     return {rest.begin(), rest.begin() + count};
   }

@@ -52,18 +52,22 @@ double squared_error(std::span<const float> exact, std::span<const float> found)
 
 using Errors = std::vector<std::vector<double>>;  // By output and sample.
 
-// Whether the errors fall by half, or by a little on enough of the samples that it is not chance.
-bool is_clearly_less(const Errors& errors, const Errors& others, std::span<const double> weights) {
-  if (errors.empty()) return false;
+// Each sample's part in (other − error) / (other + error), averaged over the outputs. `errors` may be of
+// only the first samples.
+std::vector<double> falls_of(const Errors& errors, const Errors& others, std::span<const double> weights) {
   const double total_weight = std::accumulate(weights.begin(), weights.end(), 0.0);
-  // Each sample's part in (other − error) / (other + error), averaged over the outputs.
-  std::vector<double> falls(errors[0].size());
+  std::vector<double> falls(errors.empty() ? 0 : errors[0].size());
   for (size_t i = 0; i < errors.size(); ++i) {
-    const double both = std::accumulate(errors[i].begin(), errors[i].end(),
-                                        std::accumulate(others[i].begin(), others[i].end(), DBL_MIN));
+    double both = DBL_MIN;
+    for (size_t s = 0; s < falls.size(); ++s) both += errors[i][s] + others[i][s];
     for (size_t s = 0; s < falls.size(); ++s)
       falls[s] += weights[i] / total_weight * (others[i][s] - errors[i][s]) / both;
   }
+  return falls;
+}
+
+// Whether the errors fall by half, or by a little on enough of the samples that it is not chance.
+bool is_clear(std::span<const double> falls) {
   const double fall = std::accumulate(falls.begin(), falls.end(), 0.0);
   double variance = 0;
   for (const double part : falls) variance += std::pow(part - fall / static_cast<double>(falls.size()), 2);
@@ -96,7 +100,7 @@ class Trials : public Stage {
     }
     if (!interpreter_) start_trial();
     run_sample();
-    if (++sample_ < std::ssize(samples_)) return true;
+    if (++sample_ < std::ssize(samples_) && !is_behind_at_half_time()) return true;
     if (run_ > 0) judge_trial();
     interpreter_.reset();
     sample_ = 0;
@@ -159,7 +163,7 @@ class Trials : public Stage {
                                    : quantize(draft_.model, draft_.statistics, settings))
                      .module;
     interpreter_.emplace(quantized_);
-    errors_.assign(references_[0].size(), std::vector<double>(samples_.size()));
+    errors_.assign(references_[0].size(), {});
   }
 
   void run_sample() {
@@ -171,15 +175,26 @@ class Trials : public Stage {
     }
     if (run_ == 0) return references_.push_back(std::move(outputs));
     for (size_t i = 0; i < outputs.size(); ++i)
-      errors_[i][sample_] = squared_error(references_[sample_][i], outputs[i]);
+      errors_[i].push_back(squared_error(references_[sample_][i], outputs[i]));
   }
 
-  void judge_trial() {
+  std::vector<double> falls() const {
     // The error of an output with few elements is less certain, and counts less.
     std::vector<double> weights;
     for (const std::vector<float>& output : references_[0])
       weights.push_back(std::sqrt(std::clamp<double>(output.size(), 1, 256)));
-    if (run_ > 1 && !is_clearly_less(errors_, best_errors_, weights)) return;
+    return falls_of(errors_, best_errors_, weights);
+  }
+
+  // Such a trial would hardly come out clearly ahead.
+  bool is_behind_at_half_time() const {
+    if (run_ <= 1 || sample_ != (std::ssize(samples_) + 1) / 2) return false;
+    const std::vector<double> parts = falls();
+    return std::accumulate(parts.begin(), parts.end(), 0.0) <= 0;
+  }
+
+  void judge_trial() {
+    if (run_ > 1 && !is_clear(falls())) return;
     best_ = tried_;
     best_errors_ = errors_;
   }

@@ -26,10 +26,12 @@ struct Check {
 
 std::vector<Check> layer_checks();
 std::vector<Check> span_checks();
+std::vector<Check> array_checks();
 
 inline std::vector<Check> all_checks() {
   std::vector<Check> checks = layer_checks();
   for (const Check& check : span_checks()) checks.push_back(check);
+  for (const Check& check : array_checks()) checks.push_back(check);
   return checks;
 }
 

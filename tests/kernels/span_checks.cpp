@@ -8,6 +8,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/matrix.h"
 #include "kernels/reductions.h"
+#include "support/checked.h"
 
 namespace circlet::kernels {
 namespace {
@@ -102,7 +103,7 @@ void unary_functions(Random& random) {
 }
 
 void binary_functions(Random& random) {
-  const int rows = random.integer(1, 3), columns = random.integer(1, 13), layout = random.integer(0, 2);
+  const int rows = random.integer(1, random.chance(0.3) ? 1200 : 3), columns = random.integer(1, 13), layout = random.integer(0, 2);
   const auto left = random_floats(random, rows * columns), right = random_floats(random, rows * columns);
   const Matrix a{left.data(), rows, columns, columns * random.integer(0, 1), layout != 1};
   const Matrix b{right.data(), rows, columns, columns * random.integer(0, 1), layout != 2};
@@ -120,18 +121,24 @@ void binary_functions(Random& random) {
 template <class Code, CodeType kType>
 void codes(Random& random) {
   constexpr int kMin = std::numeric_limits<Code>::min(), kMax = std::numeric_limits<Code>::max();
-  const Encoding encoding{kType, random.pick(std::array{0.5F, 0.037F}), random.integer(kMin, kMax)};
-  auto reals = random_floats(random, random.integer(0, 40), kMax * encoding.scale);
-  reals.insert(reals.end(), {0.25F, -0.25F, 0.75F, 1.25F, 0.24999999F, INFINITY, -INFINITY});
+  std::vector<Encoding> encodings(random.chance(0.5) ? 1 : 3);
+  for (Encoding& encoding : encodings) {
+    encoding = {kType, random.pick(std::array{0.5F, 0.037F}), random.integer(kMin, kMax)};
+  }
+  const int run = random.pick(std::array{1, 5, 19});
+  auto reals = random_floats(random, random.integer(0, 40), kMax * encodings[0].scale);
+  reals.insert(reals.end(), {0.25F, -0.25F, 0.75F, 1.25F, 0.24999999F, INFINITY, -INFINITY, NAN});
+  reals.resize(round_up<size_t>(reals.size(), run));
   std::vector<Code> quantized(reals.size());
   std::vector<float> restored(reals.size());
-  quantize(reals.data(), reals.size(), encoding, quantized.data());
-  dequantize(quantized.data(), reals.size(), encoding, restored.data());
+  quantize(reals.data(), reals.size(), encodings, run, quantized.data());
+  dequantize(quantized.data(), reals.size(), encodings, run, restored.data());
   for (size_t i = 0; i < reals.size(); ++i) {
-    const float code =
-        std::clamp<float>(std::round(reals[i] / encoding.scale) + encoding.zero_point, kMin, kMax);
+    const auto [type, scale, zero_point] = encodings[i / run % encodings.size()];
+    const float steps = std::isnan(reals[i]) ? 0 : std::round(reals[i] / scale);
+    const float code = std::clamp<float>(steps + zero_point, kMin, kMax);
     require_near(quantized[i], code, 0, i);
-    require_near(restored[i], encoding.scale * (code - encoding.zero_point), 0, i);
+    require_near(restored[i], scale * (code - zero_point), 0, i);
   }
 }
 
@@ -167,10 +174,11 @@ void extremes_ignore_nan(Random& random) {
   auto values = random_floats(random, random.integer(0, 70));
   float min = INFINITY, max = -INFINITY;
   for (float& value : values) {
-    if (random.chance(0.3)) value = NAN;
+    if (random.chance(0.05)) value = NAN;
     min = std::fmin(min, value);
     max = std::fmax(max, value);
   }
+  require_near(has_nan(values), std::ranges::any_of(values, [](float x) { return std::isnan(x); }), 0, 2);
   require_near(extremes(values).min, min, 0, 0);
   require_near(extremes(values).max, max, 0, 1);
 }

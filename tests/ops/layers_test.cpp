@@ -185,6 +185,21 @@ TEST(Activation, FollowsItsOptions) {
   expect_gives("y = SOFTMAX([[0.0, 0.5493061], [7, 7]], beta=2)", "float32[2, 2] = [0.25, 0.75, 0.5, 0.5]");
 }
 
+// So many elements that the interpreter uses a table of the 256 codes.
+TEST(Activation, MapsEachEightBitCodeAsItsRealMaps) {
+  const Module module = parse_text(R"(input x: int8[1000]{scale=[0.05], zero_point=[3]}
+      const two: int8[]{scale=[0.5], zero_point=[0]} = 4
+      t: uint8[1000]{scale=[0.01], zero_point=[120]} = TANH(x)
+      d: int8[1000]{scale=[0.1], zero_point=[-20]} = SUB(two, x)
+      output t, d)");
+  const std::vector<Tensor> inputs = random_inputs(module), outputs = run(module, inputs);
+  const std::vector<float> x = inputs[0].reals(), t = outputs[0].reals(), d = outputs[1].reals();
+  for (size_t i = 0; i < x.size(); ++i) {
+    ASSERT_NEAR(t[i], std::tanh(x[i]), 0.00501);
+    ASSERT_NEAR(d[i], 2 - x[i], 0.0501);
+  }
+}
+
 TEST(Quantize, RoundsHalvesAwayFromZeroAndSaturates) {
   expect_gives("y: int8[4]{scale=0.5, zero_point=1} = QUANTIZE([0.25, -0.25, 100, -100])",
                "int8[4] = [2, 0, 127, -128]");

@@ -79,7 +79,7 @@ TEST(Ranges, LeastSquaresFindsTheOptimumOfALaplaceDistribution) {
   TensorStatistics seen{.min = {-20}, .max = {20}};
   for (int i = 1; i <= 20'000; ++i) {
     const float x = static_cast<float>(i) / 1000;
-    for (const float value : {-x, x}) seen.histogram.add(value, std::llround(1e10 * std::exp(-x)));
+    seen.histogram.add(std::array{-x, x}, std::llround(1e10 * std::exp(-x)));
   }
   const Range range = choose_range(seen, {RangeMethod::kLeastSquares}, Element::UINT8);
   EXPECT_NEAR(range.min, -9.89, 0.3);

@@ -187,13 +187,21 @@ export function createProgram(): Command {
   return program;
 }
 
+/**
+ * Node 20 has relaxed SIMD behind a flag, which is needed only to compile the engine. While it is set, Node's
+ * own modules cannot use their code cache, and workers start slowly.
+ */
+async function loadRelaxedEngine() {
+  setFlagsFromString("--experimental-wasm-relaxed-simd");
+  await passes();
+  setFlagsFromString("--no-experimental-wasm-relaxed-simd");
+}
+
 export async function runProgram(words: string[]) {
   const program = createProgram();
   const command = program.commands.find((candidate) => candidate.name() === words[0]);
   const takes = (flag: string) => command?.options.some(({ short, long }) => flag === (long ?? short));
-  // Node 20 has relaxed SIMD behind a flag. Setting it slows start-up, which only running a model repays.
-  if (takes("--jobs") && process.versions.node.startsWith("20."))
-    setFlagsFromString("--experimental-wasm-relaxed-simd");
+  if (takes("--jobs") && process.versions.node.startsWith("20.")) await loadRelaxedEngine();
   if (command && takes("--passes")) addPasses(command, await passes(), command.name() !== "optimize");
   await program.parseAsync(command ? respell(words, command) : words, { from: "user" });
 }

@@ -1,5 +1,5 @@
 # The kernels' checks as two ES modules, one for each instruction set. ../engines.test.js runs them.
-add_library(kernel_checks OBJECT main.cpp ../layer_checks.cpp ../span_checks.cpp
+add_library(kernel_checks OBJECT main.cpp ../array_checks.cpp ../layer_checks.cpp ../span_checks.cpp
   ${PROJECT_SOURCE_DIR}/core/support/error.cpp)
 target_link_libraries(kernel_checks PUBLIC circlet_headers)
 

@@ -214,9 +214,9 @@ TEST(Quantizer, KeepsTheRarePeaksOfAnOutput) {
       parse_text("input x: float32[1000]\nscores = MUL(x, 2.0)\ny = RESHAPE(scores, [10, 100])\noutput y");
   Statistics statistics = calibrate(model, samples_of({"float32[1000] = random(1, -50, -1)"}));
   for (auto& [name, seen] : statistics.tensors) {
-    seen.histogram.add(-20, 100'000'000);
-    seen.histogram.add(0.01F, 1);
-    seen.histogram.add(seen.max[0] = 30, 1);
+    seen.histogram.add(std::array{-20.F}, 100'000'000);
+    seen.histogram.add(std::array{0.01F}, 1);
+    seen.histogram.add(std::array{seen.max[0] = 30}, 1);
   }
   const Module quantized =
       quantize(model, statistics, {.input_types = {UINT8}, .output_types = {UINT8}}).module;

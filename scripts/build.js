@@ -14,11 +14,14 @@ run("scripts/compile", "wasm", baseline, relaxed);
 // Both engines are loaded by one copy of Emscripten's glue.
 const glueOf = (engine) =>
   readFileSync(built(`${engine}.mjs`), "utf8").replaceAll(`${engine}.wasm`, "circlet.wasm");
-if (glueOf(baseline) !== glueOf(relaxed)) throw new Error("the two engines need different glue");
+const glue = glueOf("engine_quick");
+if (glue !== glueOf("engine_quick_relaxed")) throw new Error("the two engines need different glue");
 
 rmSync("dist", { recursive: true, force: true });
-cpSync(built(`${baseline}.wasm`), "dist/circlet.wasm");
-cpSync(built(`${relaxed}.wasm`), "dist/circlet-relaxed.wasm");
+for (const part of quick ? [""] : ["", "-extras"]) {
+  cpSync(built(`${baseline}${part}.wasm`), `dist/circlet${part}.wasm`);
+  cpSync(built(`${relaxed}${part}.wasm`), `dist/circlet-relaxed${part}.wasm`);
+}
 cpSync("node_modules/@jsquash/jpeg/codec/dec/mozjpeg_dec.wasm", "dist/decoders/jpeg.wasm");
 cpSync("node_modules/@jsquash/png/codec/pkg/squoosh_png_bg.wasm", "dist/decoders/png.wasm");
 
@@ -26,7 +29,7 @@ const links = {
   name: "links",
   setup(bundler) {
     bundler.onResolve({ filter: /^\.\/glue\.js$/ }, () => ({ path: "glue", namespace: "emscripten" }));
-    bundler.onLoad({ filter: /^glue$/, namespace: "emscripten" }, () => ({ contents: glueOf(baseline) }));
+    bundler.onLoad({ filter: /^glue$/, namespace: "emscripten" }, () => ({ contents: glue }));
     // The command uses the package's own API, not a copy.
     bundler.onResolve({ filter: /\.\.\/index\.ts$/ }, ({ resolveDir, path }) =>
       resolve(resolveDir, path) === resolve("wasm/index.ts")

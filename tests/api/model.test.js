@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { CircletError, open, passes } from "../../dist/circlet.js";
-import { floats, root } from "./fixtures.js";
+import { fixture, floats, folderWith, root } from "./fixtures.js";
 
 const dense = `input x: float32[?, 2]
   a = FULLY_CONNECTED(x, [[1.0, 2], [-3, 0]], [0.5, 0])
@@ -100,6 +101,21 @@ test("mistakes are CircletErrors that say what to do", async () => {
   await assert.rejects(model.quantize({ dtype: "int7" }), /one of uint8, int8, int16/);
   await assert.rejects(model.quantize(), /come from samples/);
   await assert.rejects(model.optimize({ passes: ["fuse_activation"] }), /fuse_activation_function/);
+});
+
+test("ONNX external data comes from the model's folder or the given files, and from nowhere else", async () => {
+  const [onnx, weights] = ["external.onnx", "external.data"].map((name) => readFileSync(fixture(name)));
+  const externalData = [new File([weights], "external.data")];
+  for (const model of [
+    await open(pathToFileURL(fixture("external.onnx"))),
+    await open(onnx, { externalData }),
+  ]) {
+    assert.deepEqual([...(await model.run([floats([2], [1, 2])]))[0].data], [11, 22]);
+  }
+  await assert.rejects(open(onnx), /give that file with the model/);
+  const folder = folderWith({ "model.onnx": onnx });
+  symlinkSync(fixture("external.data"), join(folder, "external.data"));
+  await assert.rejects(open(pathToFileURL(join(folder, "model.onnx"))), /outside the model's folder/);
 });
 
 test("passes say what they are", async () => {

@@ -27,7 +27,8 @@ const installed = join(project, "node_modules/circlet");
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 after(() => browser.close());
 
-function assertResult({ types, accuracy, scores, sum }) {
+function assertResult({ types, accuracy, scores, sum, gains }) {
+  assert.ok(gains > 0);
   assert.deepEqual([types, scores, sum], [["float32", "uint8"], 5, 276]);
   assert.ok(accuracy > 0.9);
 }
@@ -45,11 +46,15 @@ async function visit(url) {
   };
   const result = await call("quantize");
   assert.deepEqual(
-    requests.filter((request) => /hdf5|pictures|jpeg|png/.test(request)),
+    requests.filter((request) => /hdf5|pictures|jpeg|png|extras/.test(request)),
     [],
   );
   assertResult({ ...result, ...(await call("decode")) });
-  assert.ok(requests.some((request) => /hdf5/.test(request)));
+  for (const part of ["hdf5", "extras"])
+    assert.ok(
+      requests.some((request) => request.includes(part)),
+      part,
+    );
   assert.deepEqual(
     requests.filter((request) => new URL(request).origin !== new URL(url).origin),
     [],

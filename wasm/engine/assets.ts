@@ -14,8 +14,14 @@ export const decoderUrls = {
 };
 export type DecoderUrls = typeof decoderUrls;
 
-const baselineUrl = located(new URL("./circlet.wasm", import.meta.url));
-const relaxedUrl = located(new URL("./circlet-relaxed.wasm", import.meta.url));
+const baseline = {
+  url: located(new URL("./circlet.wasm", import.meta.url)),
+  extrasUrl: located(new URL("./circlet-extras.wasm", import.meta.url)),
+};
+const relaxed = {
+  url: located(new URL("./circlet-relaxed.wasm", import.meta.url)),
+  extrasUrl: located(new URL("./circlet-relaxed-extras.wasm", import.meta.url)),
+};
 
 // (func (param v128) (result v128) (f32x4.relaxed_madd (local.get 0) (local.get 0) (local.get 0)))
 const relaxedProbe = Uint8Array.of(
@@ -23,11 +29,16 @@ const relaxedProbe = Uint8Array.of(
   ...[10, 13, 1, 11, 0, 32, 0, 32, 0, 32, 0, 253, 133, 2, 11],
 );
 
-let compiled: Promise<WebAssembly.Module> | undefined;
+async function compileCore() {
+  const { url, extrasUrl } = WebAssembly.validate(relaxedProbe) ? relaxed : baseline;
+  return { module: await compileFrom(url), extrasUrl };
+}
+
+let compiled: ReturnType<typeof compileCore> | undefined;
 
 /** Compiled once, and shared by all threads. */
-export function coreModule(): Promise<WebAssembly.Module> {
-  compiled ??= compileFrom(WebAssembly.validate(relaxedProbe) ? relaxedUrl : baselineUrl).catch((error) => {
+export function coreModule() {
+  compiled ??= compileCore().catch((error) => {
     compiled = undefined;
     throw error;
   });

@@ -3,6 +3,7 @@ import type { Packed } from "../data/arrays.ts";
 import { bytesOf, type InputFile, pieces } from "../data/files.ts";
 import { fail, reason } from "../error.ts";
 import type { CallName, Handle, Reply, Request } from "./calls.ts";
+import { instantiateWithExtras } from "./extras.ts";
 import instantiate, { type Bindings } from "./glue.js";
 
 const fileLimit = 2 ** 31 - 1;
@@ -25,9 +26,9 @@ export class Core {
     this.#bindings = bindings;
   }
 
-  static async start(module: WebAssembly.Module): Promise<Core> {
+  static async start(module: WebAssembly.Module, extrasUrl: string): Promise<Core> {
     const bindings = await instantiate({
-      instantiateWasm: (imports, done) => WebAssembly.instantiate(module, imports).then(done),
+      instantiateWasm: (imports, done) => instantiateWithExtras(module, imports, extrasUrl).then(done),
       printErr: () => {},
     });
     return new Core(bindings);

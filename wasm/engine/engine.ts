@@ -22,8 +22,8 @@ export class Engine {
   readonly #dataSets = new Map<number, DataSet>();
   #dataSetCount = 0;
 
-  async start(module: WebAssembly.Module, decoders: DecoderUrls) {
-    this.#core = await Core.start(module);
+  async start(module: WebAssembly.Module, extrasUrl: string, decoders: DecoderUrls) {
+    this.#core = await Core.start(module, extrasUrl);
     this.#decoders = decoders;
   }
 

@@ -60,10 +60,12 @@ export class Thread {
 
   constructor(place: "here" | "worker") {
     const connection = place === "here" ? connectHere() : connectToWorker((cause) => this.stop(cause));
-    this.#connection = Promise.all([connection, coreModule()]).then(async ([connected, module]) => {
-      await connected.invoke("start", module, decoderUrls);
-      return connected;
-    });
+    this.#connection = Promise.all([connection, coreModule()]).then(
+      async ([connected, { module, extrasUrl }]) => {
+        await connected.invoke("start", module, extrasUrl, decoderUrls);
+        return connected;
+      },
+    );
     this.#connection.catch((error) => this.stop(reason(error)));
     this.#end = () => connection.then(({ end }) => end()).catch(() => {});
   }

@@ -17,7 +17,12 @@ export function jobWith({ open }, load) {
       const [scores] = await model.run(inputs);
       const copying = await open("input x: float32[1, 2, 3]\ny = ABS(x)\noutput y");
       const [{ data }] = await copying.runAll({ data: await load("raw.h5") });
-      return { scores: scores.data.length, sum: data.reduce((sum, value) => sum + value) };
+      const { quantization } = await model.quantize({ data: inputs, weights: "int4", weightsOnly: true });
+      return {
+        gains: quantization.gains.length,
+        scores: scores.data.length,
+        sum: data.reduce((sum, value) => sum + value),
+      };
     },
   };
 }

@@ -3,7 +3,6 @@ channels: [conda-forge]
 dependencies:
   - ccache
   - cmake>=3.25
-  - eigen=3.4.0
   - emscripten=4.0.9
   - flatbuffers=25.9.23
   - gtest=1.17.0

@@ -39,7 +39,9 @@ function serve(request, response) {
 async function start() {
   const server = createServer(serve).listen(0, "127.0.0.1");
   await once(server, "listening");
-  const onPath = spawnSync("sh", ["-c", "command -v chromium || command -v chromium-browser"], { encoding: "utf8" });
+  const onPath = spawnSync("sh", ["-c", "command -v chromium || command -v chromium-browser"], {
+    encoding: "utf8",
+  });
   const executablePath = process.env.CHROMIUM || onPath.stdout.trim() || undefined;
   return { server, browser: await chromium.launch({ executablePath }) };
 }

@@ -13,9 +13,13 @@ const run = (tool, ...args) => execFileSync(tool, args, { encoding: "utf8", maxB
 const binaryen = (...args) => run(...args, ...features.map((feature) => `--enable-${feature}`));
 
 // What the other objects define or call stays, and so does what runs at start-up, where operators enrol.
-const symbolsOf = (files) =>
-  new Set(run("llvm-nm", "--demangle", "--format=just-symbols", ...files).split("\n"));
-const inExtras = symbolsOf(objects.filter((path) => extras.test(path)));
+// The kernels stay too: Node 20 can compile relaxed SIMD only while the command starts.
+const symbolsOf = (files, ...options) =>
+  new Set(run("llvm-nm", "--demangle", "--format=just-symbols", ...options, ...files).split("\n"));
+const inExtras = symbolsOf(
+  objects.filter((path) => extras.test(path)),
+  "--defined-only",
+);
 const elsewhere = symbolsOf(objects.filter((path) => !extras.test(path)));
 
 const callGraph = binaryen("wasm-opt", linked, "--print-call-graph", "--quiet");

@@ -43,8 +43,8 @@ Slot& Plan::slot_to_read(const Value& value, bool is_updated) {
   const auto known = slots_.find(&value);
   if (known != slots_.end() && !(is_state && known->second.is_constant)) {
     // What an operator overwrites must be computed anew for each run.
-    if (is_updated && known->second.is_constant) fail("it would overwrite the constant {}",
-            quote(value.name));
+    if (is_updated && known->second.is_constant)
+      fail("it would overwrite the constant {}", quote(value.name));
     return known->second;
   }
   if (is_state) {

@@ -10,10 +10,11 @@
 namespace circlet {
 namespace {
 
-void check_operands(const Operator& definition, const Call& call) {
-  for (int i = 0; i < std::ssize(call.operands) || i < std::ssize(definition.operands); ++i) {
+void check_operands(const Operator& definition, const auto& operands) {
+  for (int i = 0; i < std::ssize(operands) || i < std::ssize(definition.operands); ++i) {
     const Operand& operand = definition.operand_at(i);
-    require(call.optional(i) || operand.is_optional, "the operand '{}' is missing", operand.name);
+    const bool is_given = i < std::ssize(operands) && operands[i];
+    require(is_given || operand.is_optional, "the operand '{}' is missing", operand.name);
   }
 }
 
@@ -91,9 +92,16 @@ DeclaredCall::DeclaredCall(const Node& node, const std::vector<Value*>& operands
   }
 }
 
+void require_all_operands(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    if (const Operator* definition = find_definition(node.opcode))
+      in_context([&] { return describe(node); }, [&] { check_operands(*definition, node.operands()); });
+  }
+}
+
 std::optional<std::vector<Shape>> infer_shapes(const Call& call) {
   const Operator& definition = definition_of(*call.node);
-  check_operands(definition, call);
+  check_operands(definition, call.operands);
   const auto is_unranked = [](const Slot* slot) { return slot && !slot->shape().is_ranked(); };
   if (std::ranges::any_of(call.operands, is_unranked)) return std::nullopt;
 

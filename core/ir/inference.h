@@ -19,6 +19,9 @@ class DeclaredCall {
   std::deque<Slot> slots_;
 };
 
+// Fails, naming the operator, if one lacks an operand that its definition needs, or has too many.
+void require_all_operands(const Graph& graph);
+
 // Checks the operands against the definition and applies its shape rule. Empty if an operand is unranked.
 std::optional<std::vector<Shape>> infer_shapes(const Call& call);
 

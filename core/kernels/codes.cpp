@@ -12,7 +12,8 @@ namespace {
 constexpr float kBelowHalf = 0x1.fffffep-2F;
 
 void for_each_run(size_t size, std::span<const Encoding> encodings, size_t run, const auto& visit) {
-  for (size_t first = 0, turn = 0; first < size; first += run, turn = turn + 1 < encodings.size() ? turn + 1 : 0) {
+  for (size_t first = 0, turn = 0; first < size;
+       first += run, turn = turn + 1 < encodings.size() ? turn + 1 : 0) {
     visit(first, encodings[turn]);
   }
 }
@@ -20,8 +21,8 @@ void for_each_run(size_t size, std::span<const Encoding> encodings, size_t run, 
 // Reads eight 8-bit codes of either sign, less their zero point.
 auto steps_reader(const Codes& codes) {
   const int flip = codes.encoding.type == CodeType::kInt8 ? 128 : 0;
-  return [top_bit = splat<int16_t>(flip),
-          zero = splat<int16_t>(codes.encoding.zero_point + flip)](const uint8_t* from, int lanes) {
+  return [top_bit = splat<int16_t>(flip), zero = splat<int16_t>(codes.encoding.zero_point + flip)](
+             const uint8_t* from, int lanes) {
     const Vector<int16_t> steps = (load_widened<int16_t>(from, lanes) ^ top_bit) - zero;
     return std::array{hn::ConvertTo(kTag<float>, hn::PromoteLowerTo(kTag<int32_t>, steps)),
                       hn::ConvertTo(kTag<float>, hn::PromoteUpperTo(kTag<int32_t>, steps))};
@@ -29,23 +30,25 @@ auto steps_reader(const Codes& codes) {
 }
 
 // combine(steps of a, steps of b) gives the result's steps.
-void combine_codes(const Codes& a, const Codes& b, const Encoding& encoding, Clamp limits,
-                   uint8_t* results, auto combine) {
+void combine_codes(const Codes& a, const Codes& b, const Encoding& encoding, Clamp limits, uint8_t* results,
+                   auto combine) {
   const auto left = steps_reader(a), right = steps_reader(b);
   const auto min = splat<int16_t>(encoding.code(limits.min)), max = splat<int16_t>(encoding.code(limits.max));
   const Vector<int32_t> offset = splat(encoding.zero_point - kRoundingBits);
   const Floats rounding = splat(kRounding), outwards = splat(1 + 0x1p-23F);
   const auto low_byte = splat<int16_t>(0xff);
   for (int row = 0; row < a.matrix.rows; ++row, results += a.matrix.columns) {
-  const uint8_t *const first = &a.matrix(row, 0), *const second = &b.matrix(row, 0);
-  for_each_vector<int16_t>(a.matrix.columns, [=](size_t i, int lanes) __attribute__((always_inline)) {
-    const auto x = left(first + i, lanes), y = right(second + i, lanes);
-    const auto code = [&](int half) {
-      return hn::BitCast(kTag<int32_t>, multiply_add(combine(x[half], y[half]), outwards, rounding)) + offset;
-    };
-    const auto words = hn::OrderedDemote2To(kTag<int16_t>, code(0), code(1));
-    store_narrowed(clamped(words, min, max) & low_byte, results + i, lanes);
-  });}
+    const uint8_t *const first = &a.matrix(row, 0), *const second = &b.matrix(row, 0);
+    for_each_vector<int16_t>(a.matrix.columns, [=](size_t i, int lanes) __attribute__((always_inline)) {
+      const auto x = left(first + i, lanes), y = right(second + i, lanes);
+      const auto code = [&](int half) {
+        return hn::BitCast(kTag<int32_t>, multiply_add(combine(x[half], y[half]), outwards, rounding)) +
+               offset;
+      };
+      const auto words = hn::OrderedDemote2To(kTag<int16_t>, code(0), code(1));
+      store_narrowed(clamped(words, min, max) & low_byte, results + i, lanes);
+    });
+  }
 }
 
 }  // namespace
@@ -98,7 +101,8 @@ void quantize(const float* reals, size_t size, std::span<const Encoding> encodin
   });
 }
 
-void dequantize(const void* codes, size_t size, std::span<const Encoding> encodings, size_t run, float* reals) {
+void dequantize(const void* codes, size_t size, std::span<const Encoding> encodings, size_t run,
+                float* reals) {
   with_code_type(encodings[0].type, [&]<class Code>(Code) {
     for_each_run(size, encodings, run, [&](size_t first, const Encoding& encoding) {
       const Code* const from = static_cast<const Code*>(codes) + first;
@@ -109,7 +113,8 @@ void dequantize(const void* codes, size_t size, std::span<const Encoding> encodi
 }
 
 void add_codes(const Codes& a, const Codes& b, const Encoding& encoding, Clamp limits, uint8_t* sums) {
-  const Floats left = splat(a.encoding.scale / encoding.scale), right = splat(b.encoding.scale / encoding.scale);
+  const Floats left = splat(a.encoding.scale / encoding.scale),
+               right = splat(b.encoding.scale / encoding.scale);
   combine_codes(a, b, encoding, limits, sums,
                 [=](Floats x, Floats y) { return multiply_add(x, left, y * right); });
 }

@@ -36,7 +36,8 @@ void dequantize(const void* codes, size_t size, const Encoding& encoding, float*
 
 // The same by channel: the encodings, which are of one type, take turns for `run` elements each.
 void quantize(const float* reals, size_t size, std::span<const Encoding> encodings, size_t run, void* codes);
-void dequantize(const void* codes, size_t size, std::span<const Encoding> encodings, size_t run, float* reals);
+void dequantize(const void* codes, size_t size, std::span<const Encoding> encodings, size_t run,
+                float* reals);
 
 struct Codes {
   MatrixView<const uint8_t> matrix;  // With contiguous rows.

@@ -26,7 +26,8 @@ void accumulate_rows(const float* rows, size_t columns, float* min, float* max, 
 void accumulate_columns(std::span<const float> values, size_t columns, float* min, float* max, float* sum) {
   constexpr int kRows = 8;
   constexpr size_t kBlockFloats = 32 * 1024;
-  // The last block goes first: whoever wrote the values has left it in cache, and the next reader wants the first.
+  // The last block goes first: whoever wrote the values has left it in cache, and the next reader wants the
+  // first.
   const size_t band = kRows * columns, block = std::max<size_t>(1, kBlockFloats / band) * band;
   const size_t whole = values.size() / band * band;
   for (size_t end = whole; end > 0; end -= std::min(end, block)) {

@@ -148,7 +148,8 @@ void PackedDepthwise<Operand>::pack(const Matrix& weights, int patch_rows,
     if (!bias.empty()) lane[0] = bias[c];
     for (int y = 0; y < height_; ++y) {
       for (int x = 0; x < width_; ++x) {
-        const auto weight = static_cast<Operand>(static_cast<Sum<Operand>>(hn::GetLane(flushed(splat(weights(c, y * width_ + x))))));
+        const auto weight = static_cast<Operand>(
+            static_cast<Sum<Operand>>(hn::GetLane(flushed(splat(weights(c, y * width_ + x))))));
         auto* const step =
             reinterpret_cast<std::byte*>(lane + (1 + y / kStep<Operand> * width_ + x) * kWidth);
         std::memcpy(step + y % kStep<Operand> * sizeof weight, &weight, sizeof weight);

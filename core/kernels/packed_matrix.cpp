@@ -216,8 +216,8 @@ void PackedMatrix<Operand>::apply(const Patches<Operand>& patches, const Pixels<
                      .panel_size = (1 + patch_rows_ * steps_) * kPanelStep<Operand>,
                      .row_size = steps_ * kPanelStep<Operand>,
                      .row_gap = patches.row_step - steps_ * kStep<Operand>,
-.patch_step = kTilePixels * patches.origins.x_step,
-.output_step = kTilePixels * output.x_step,
+                     .patch_step = kTilePixels * patches.origins.x_step,
+                     .output_step = kTilePixels * output.x_step,
                      .adds = epilogue.addend != nullptr,
                      .clamps = epilogue.clamp != Clamp{},
                      .clamp = epilogue.clamp};

@@ -24,7 +24,8 @@ struct Epilogue {
 template <class Operand>
 class PackedMatrix {
  public:
-  // `weights` has one row an output channel, made of `patch_rows` equal parts, none empty. `bias` may be empty.
+  // `weights` has one row an output channel, made of `patch_rows` equal parts, none empty. `bias` may be
+  // empty.
   void pack(const Matrix& weights, int patch_rows, std::span<const Sum<Operand>> bias = {});
 
   // Each row of a patch must be readable to the end of its last step.

@@ -81,8 +81,9 @@ Run join_strings(const Call& call) {
 
 Run prepare_arithmetic(const Call& call, Binary function) {
   const Element element = call.operand(0).element();
-  if (call.operand(1).element() != element || call.result().element() != element) fail("it takes {} and {} and gives {}, but all three must be of one type", name_of(element),
-          name_of(call.operand(1).element()), name_of(call.result().element()));
+  if (call.operand(1).element() != element || call.result().element() != element)
+    fail("it takes {} and {} and gives {}, but all three must be of one type", name_of(element),
+         name_of(call.operand(1).element()), name_of(call.result().element()));
   if (element == Element::STRING && function == Binary::kAdd) return join_strings(call);
   if (is_integer(element)) return integer_arithmetic(call, function);
   return with_activation(call,

@@ -15,8 +15,8 @@ struct Stack {
   Stack(const Call& call, int position)
       : slot(call.operand(position)),
         is_adjoint(call.options().flag(position == 0 ? "adjoint_lhs" : "adjoint_rhs")) {
-    if (slot.shape().rank() < 2) fail("an operand has the shape {}, but needs at least 2 axes",
-            to_string(slot.shape()));
+    if (slot.shape().rank() < 2)
+      fail("an operand has the shape {}, but needs at least 2 axes", to_string(slot.shape()));
   }
 
   Shape batches() const { return slot.shape().slice(0, slot.shape().rank() - 2); }

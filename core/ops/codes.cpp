@@ -59,7 +59,8 @@ std::optional<kernels::Encoding> channel_encoding(const Type& type, size_t chann
 struct ChannelEncodings {
   explicit ChannelEncodings(const Type& type) {
     const Quantization& grid = type.quantization;
-    for (size_t channel = 0; const auto encoding = channel_encoding(type, channel); ++channel) all.push_back(*encoding);
+    for (size_t channel = 0; const auto encoding = channel_encoding(type, channel); ++channel)
+      all.push_back(*encoding);
     if (all.size() < grid.scale.size()) all.clear();
     if (all.size() > 1) run = type.shape.count(type.shape.axis(grid.axis) + 1, type.shape.rank());
   }
@@ -75,15 +76,19 @@ std::optional<kernels::Encoding> encoding_of(const Type& type) {
 }
 
 void read_reals(const Type& type, const uint8_t* bytes, std::span<float> reals) {
-  if (const auto encoding = encoding_of(type)) return kernels::dequantize(bytes, reals.size(), *encoding, reals.data());
+  if (const auto encoding = encoding_of(type))
+    return kernels::dequantize(bytes, reals.size(), *encoding, reals.data());
   const auto [all, run] = ChannelEncodings(type);
-  all.empty() ? decode_reals(type, bytes, reals) : kernels::dequantize(bytes, reals.size(), all, run, reals.data());
+  all.empty() ? decode_reals(type, bytes, reals)
+              : kernels::dequantize(bytes, reals.size(), all, run, reals.data());
 }
 
 void write_reals(const Type& type, std::span<const float> reals, uint8_t* bytes) {
-  if (const auto encoding = encoding_of(type)) return kernels::quantize(reals.data(), reals.size(), *encoding, bytes);
+  if (const auto encoding = encoding_of(type))
+    return kernels::quantize(reals.data(), reals.size(), *encoding, bytes);
   const auto [all, run] = ChannelEncodings(type);
-  all.empty() ? encode_reals(type, reals, bytes) : kernels::quantize(reals.data(), reals.size(), all, run, bytes);
+  all.empty() ? encode_reals(type, reals, bytes)
+              : kernels::quantize(reals.data(), reals.size(), all, run, bytes);
 }
 
 }  // namespace circlet

@@ -15,6 +15,8 @@ void read_reals(const Type& type, const uint8_t* bytes, std::span<float> reals);
 void write_reals(const Type& type, std::span<const float> reals, uint8_t* bytes);
 
 inline void read_reals(const Slot& slot, std::span<float> reals) { read_reals(slot.type, slot.data, reals); }
-inline void write_reals(std::span<const float> reals, const Slot& slot) { write_reals(slot.type, reals, slot.data); }
+inline void write_reals(std::span<const float> reals, const Slot& slot) {
+  write_reals(slot.type, reals, slot.data);
+}
 
 }  // namespace circlet

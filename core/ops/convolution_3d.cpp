@@ -12,7 +12,7 @@ namespace {
 // The filter is [depth, height, width, in, out].
 struct Volume {
   explicit Volume(const Call& call)
-      : input(shape_of_rank(call, "input", 5)), filter(shape_of_rank(call, "filter", 5)) {
+      : input(expect_rank(call, "input", 5)), filter(expect_rank(call, "filter", 5)) {
     require(std::ranges::count(filter, 0) == 0 && Shape{input[4]}.agrees_with({filter[3]}),
             "the filter {} does not fit an input of {} channels", to_string(filter), input[4]);
     const Slot* bias = call.optional("bias");

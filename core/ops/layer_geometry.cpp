@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "ops/sizes.h"
 #include "support/checked.h"
 
 namespace circlet {
@@ -10,12 +11,12 @@ namespace {
 bool are_known(auto... sizes) { return ((sizes != kDynamic) && ...); }
 
 LayerGeometry convolution_geometry(const Call& call) {
-  const Shape &input = shape_of_rank(call, "input", 4), &filter = shape_of_rank(call, "filter", 4);
+  const Shape input = expect_rank(call, "input", 4), filter = expect_rank(call, "filter", 4);
   LayerGeometry layer{.window = window_of(call.options(), input, filter[1], filter[2]),
                       .input_channels = input[3]};
   if (call.node->code() == Code::DEPTHWISE_CONV_2D) {
-    if (filter[0] != 1 && filter[0] != kDynamic) fail("the filter has the shape {}, which must start with 1",
-            to_string(filter));
+    if (filter[0] != 1 && filter[0] != kDynamic)
+      fail("the filter has the shape {}, which must start with 1", to_string(filter));
     layer.output_channels = filter[3];
     layer.groups = input[3];
   } else {
@@ -35,8 +36,8 @@ LayerGeometry convolution_geometry(const Call& call) {
 
 kernels::Window requested_window(const Call& call, const Shape& filter) {
   const Slot& sizes = call.operand("output_shape");
-  if (!sizes.shape().agrees_with({4})) fail("the output_shape has the shape {}, not [4]",
-          to_string(sizes.shape()));
+  if (!sizes.shape().agrees_with({4}))
+    fail("the output_shape has the shape {}, not [4]", to_string(sizes.shape()));
   if (!sizes.has_data) return window_of(call.options(), Shape(4, kDynamic), filter[1], filter[2]);
   const Shape image = Shape::of(sizes.integers());
   if (!are_known(image[1], image[2])) fail("the output_shape is {}", to_string(image));
@@ -63,7 +64,7 @@ kernels::Window mediapipe_window(const Call& call, const Shape& input, const Sha
 }
 
 LayerGeometry transposed_geometry(const Call& call) {
-  const Shape &input = shape_of_rank(call, "input", 4), &filter = shape_of_rank(call, "filter", 4);
+  const Shape input = expect_rank(call, "input", 4), filter = expect_rank(call, "filter", 4);
   require(!are_known(input[3], filter[3]) || input[3] == filter[3],
           "the filter has {} input channels but the input has {}", filter[3], input[3]);
   kernels::Window window = call.node->code() == Code::TRANSPOSE_CONV ? requested_window(call, filter)
@@ -79,13 +80,13 @@ LayerGeometry transposed_geometry(const Call& call) {
 }
 
 LayerGeometry dense_geometry(const Call& call) {
-  const Shape &input = call.operand("input").shape(), &weights = shape_of_rank(call, "weights", 2);
+  const Shape input = call.operand("input").shape(), weights = expect_rank(call, "weights", 2);
   const int outputs = weights[0], inputs = weights[1];
   const bool keeps_axes = call.options().flag("keep_num_dims");
   const int64_t divided = keeps_axes ? input[-1] : input.count();
   const bool fits = !are_known(divided, inputs) || (keeps_axes ? divided == inputs : divided % inputs == 0);
-  if (!fits) fail("the weights take rows of {} values, but the input has the shape {}", inputs,
-          to_string(input));
+  if (!fits)
+    fail("the weights take rows of {} values, but the input has the shape {}", inputs, to_string(input));
   const int rows = are_known(input.count(), inputs) ? checked_int(input.count() / inputs) : kDynamic;
   Shape result = keeps_axes ? input : Shape{rows, inputs};
   result[-1] = outputs;

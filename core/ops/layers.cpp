@@ -52,8 +52,9 @@ bool runs_on_floats(const Call& call) {
 }
 
 Run float_layer(const Call& call) {
-  if (!runs_on_floats(call)) fail("it takes {} and gives {}, but runs only on floats or quantized integers",
-          name_of(call.operand("input").element()), name_of(call.result().element()));
+  if (!runs_on_floats(call))
+    fail("it takes {} and gives {}, but runs only on floats or quantized integers",
+         name_of(call.operand("input").element()), name_of(call.result().element()));
   return with_activation(call, [&](kernels::Clamp limits) { return prepare_layer(call, {.clamp = limits}); });
 }
 

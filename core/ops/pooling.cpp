@@ -2,6 +2,7 @@
 #include "kernels/pool.h"
 #include "ops/activation.h"
 #include "ops/codes.h"
+#include "ops/sizes.h"
 #include "ops/window.h"
 
 namespace circlet {
@@ -13,7 +14,7 @@ using kernels::Pool;
 kernels::Window pool_window(const Call& call) {
   const int height = call.options().integer("filter_height"), width = call.options().integer("filter_width");
   require(height > 0 && width > 0, "its window is {}×{}", height, width);
-  return window_of(call.options(), shape_of_rank(call, "input", 4), height, width);
+  return window_of(call.options(), expect_rank(call, "input", 4), height, width);
 }
 
 std::vector<Shape> pool_shape(const Call& call) {

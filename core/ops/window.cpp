@@ -31,11 +31,4 @@ kernels::Window window_of(const Options& options, const Shape& image, int height
           along(image[-2], width, "stride_w", "dilation_w_factor")};
 }
 
-const Shape& shape_of_rank(const Call& call, std::string_view operand, int rank) {
-  const Shape& shape = call.operand(operand).shape();
-  if (shape.rank() != rank) fail("the {} has the shape {}, but needs {} axes", operand, to_string(shape),
-          rank);
-  return shape;
-}
-
 }  // namespace circlet

@@ -12,7 +12,4 @@ kernels::WindowAxis slide(Padding padding, int input, int kernel, int stride, in
 // The window of a 2-D operator on an NHWC shape, from its padding, stride and dilation options.
 kernels::Window window_of(const Options& options, const Shape& image, int height, int width);
 
-// Fails unless the operand has this rank.
-const Shape& shape_of_rank(const Call& call, std::string_view operand, int rank);
-
 }  // namespace circlet

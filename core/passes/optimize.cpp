@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/inference.h"
 #include "ir/summary.h"
 #include "ir/verifier.h"
 #include "passes/model_check.h"
@@ -108,6 +109,8 @@ void give_verdict(OptimizationReport& report, const RewriteLog& log,
 }  // namespace
 
 Optimized optimize(Module module, const OptimizeSettings& settings) {
+  // Rules look beyond their match, and may trust that what they find there has its operands.
+  std::ranges::for_each(module.graphs, require_all_operands);
   if (module.sources.empty()) module.record_sources();
   if (settings.flags.contains(kGenerateProfileData.name)) adopt_profile_tables(module);
   const Summary summary = summarize(module);

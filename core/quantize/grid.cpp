@@ -91,7 +91,8 @@ Tensor as_floats(const Tensor& tensor) {
 }
 
 Tensor round_to(Type type, std::span<const float> reals) {
-  require(type.checked_count() == reals.size(), "expected {} values, but got {}", type.shape.count(), reals.size());
+  require(type.checked_count() == reals.size(), "expected {} values, but got {}", type.shape.count(),
+          reals.size());
   std::vector<uint8_t> codes(type.byte_size());
   write_reals(type, reals, codes.data());
   return {std::move(type), Bytes(std::move(codes))};

@@ -33,7 +33,7 @@ void QuantizationJob::check(const Module& module, const QuantizeSettings& settin
   output_types(module, settings);
   require(settings.block_size >= 0 && (settings.block_size == 0 || settings.weights_only),
           "a block size must be above 0, and needs float activations; add --weights-only");
-  for (const Graph& graph : module.graphs) std::ranges::for_each(graph.nodes(), require_operands);
+  for (const Graph& graph : module.graphs) std::ranges::for_each(graph.nodes(), require_fitting_operands);
   require_runnable(settings.target, module, [&](int graph, const Node& node) {
     const Precision precision = requests.of(graph, node);
     return !precision.is_float() && obstacle_to(precision, node, settings.target).empty();

@@ -27,7 +27,7 @@ bool picks_elements(const Node& node) {
   return shares_range(node) && node.code() != Code::AVERAGE_POOL_2D && node.code() != Code::RESIZE_BILINEAR;
 }
 
-void require_operands(const Node& node) {
+void require_fitting_operands(const Node& node) {
   if (!find_definition(node.opcode)) return;
   in_context([&] { return describe(node); },
              [&] {

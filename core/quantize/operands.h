@@ -22,7 +22,7 @@ std::vector<int> data_positions(const Node& node);
 std::vector<Value*> activation_operands(const Node& node);
 
 // Fails, naming the operator, unless a known one has operands and results that fit it.
-void require_operands(const Node& node);
+void require_fitting_operands(const Node& node);
 
 // Whether the node has a float constant large enough to count as weights.
 bool holds_weights(const Node& node);

@@ -165,7 +165,7 @@ Module absorb_quantize_pairs(const Module& module) {
       in_context([place = describe(*node)] { return place; },
                  [&] { replace_custom_conversion(graph, *node); });
     has_pairs |= std::ranges::contains(graph.nodes(), Code::QUANTIZE, &Node::code);
-    for (const Node& node : graph.nodes()) require_operands(node);
+    for (const Node& node : graph.nodes()) require_fitting_operands(node);
 
     const CalibratedGraph subject{graph, index, none};
     PairReader reader(graph, subject);

@@ -74,8 +74,8 @@ class ArrayReader {
   template <class T>
   std::vector<T> next(const std::string& name, int64_t count) {
     const auto found = arrays_.find(name);
-    if (found == arrays_.end()) fail("these are not statistics from `circlet calibrate`: {} is missing",
-            quote(name));
+    if (found == arrays_.end())
+      fail("these are not statistics from `circlet calibrate`: {} is missing", quote(name));
     const std::span<const T> rest = found->second.values<T>().subspan(consumed_[name]);
     if (count < 0 || count > std::ssize(rest)) fail("the array {} is too short", quote(name));
     consumed_[name] += count;

@@ -14,20 +14,23 @@ class Error : public std::runtime_error {
 
 std::string formatted_args(std::string_view pattern, std::format_args args);
 
+template <class T>
+concept NumberOrText = std::is_arithmetic_v<T> || std::is_convertible_v<const T&, std::string_view>;
+
 // std::format, compiled once rather than in every file that calls it.
-template <class... Args>
+template <NumberOrText... Args>
 std::string formatted(std::format_string<const Args&...> pattern, const Args&... args) {
   return formatted_args(pattern.get(), std::make_format_args(args...));
 }
 
 [[noreturn]] void fail_args(std::string_view pattern, std::format_args args);
 
-template <class... Args>
+template <NumberOrText... Args>
 [[noreturn]] void fail(std::format_string<const Args&...> pattern, const Args&... args) {
   fail_args(pattern.get(), std::make_format_args(args...));
 }
 
-template <class... Args>
+template <NumberOrText... Args>
 void require(bool condition, std::format_string<const Args&...> pattern, const Args&... args) {
   if (!condition) fail(pattern, args...);
 }

@@ -20,7 +20,9 @@ class Random {
   // In [low, high].
   int integer(int low, int high) { return static_cast<int>(low + bits() % (int64_t{high} - low + 1)); }
   // In [low, high).
-  float real(float low, float high) { return low + (high - low) * static_cast<float>(bits() >> 40) * 0x1p-24F; }
+  float real(float low, float high) {
+    return low + (high - low) * static_cast<float>(bits() >> 40) * 0x1p-24F;
+  }
   bool chance(float probability) { return real(0, 1) < probability; }
   auto pick(const auto& items) { return std::data(items)[bits() % std::size(items)]; }
 

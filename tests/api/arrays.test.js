@@ -107,7 +107,10 @@ test("NaN runs, but does not calibrate", async () => {
 const whole = readFileSync(fixture("arrays/compressed.npz"));
 const bomb = Buffer.from(whole);
 bomb.writeUInt32LE(4e9, bomb.indexOf("PK\x01\x02") + 24);
+const flipped = Buffer.from(toNpz({ x: floats([4, 2, 3], counting(24)) }));
+flipped[flipped.indexOf(raw([7]))] ^= 1;
 for (const [kind, data, message] of [
+  ["an archive with one wrong bit", flipped, /the checksum of x\.npy is wrong/],
   ["an archive that would unpack to gigabytes", bomb, /unpacks to 4000 MB, over the limit/],
   [
     "a wrong shape",

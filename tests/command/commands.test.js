@@ -13,6 +13,7 @@ const folder = exampleFolder({
   "tiny.npz": toNpz({ anything: floats([2, 2], [1, 1, -1, 0]) }),
   "hostile.cir": `input "${hostile}": float32[1, 2]\ny: float32[1] = "${hostile}"("${hostile}")\noutput y`,
   "page.circle": "<!DOCTYPE html>",
+  "untyped.json": '{"layers": [{"name": "stem/relu"}]}',
   "qconf.json": '\uFEFF{"layers": [{"name": "stem/relu", "dtype": "int16", "granularity": "channel"}]}',
 });
 const { attempt, succeed, read, model } = commandIn(folder);
@@ -157,6 +158,11 @@ describe("a failure is one line, with its status and no output", { concurrency: 
     [1, "run model.circle --data model.tflite -o x.npz", /^model\.tflite: this is a TFLite model, not data/],
     [1, "quantize model.circle --data pictures -o x.circle", /^pictures: .*add --pixels/],
     [1, "quantize model.circle --stats tiny.npz -o x.circle", /^tiny\.npz: .*statistics/],
+    [
+      1,
+      "quantize model.circle --noise 4 --config untyped.json -o x.circle",
+      /^untyped\.json: entry 1: .*"dtype"/,
+    ],
     [2, "quantize model.circle -o x.circle", /give --data or --stats/],
     [2, "quantize model.circle --data samples.npz --dtype int7 -o x.circle", /one of uint8, int8, int16/],
     [2, "calibrate model.circle --data samples.npz --shard 0/2 -o x.npz", /I from 1 to N/],

@@ -39,7 +39,8 @@ struct RandomShape {
 
   int64_t offset(int index, const Strides& steps) const {
     int64_t at = 0;
-    for (const int axis : all_axes()) at += std::exchange(index, index / sizes[axis]) % sizes[axis] * steps[axis];
+    for (const int axis : all_axes())
+      at += std::exchange(index, index / sizes[axis]) % sizes[axis] * steps[axis];
     return at;
   }
 };
@@ -86,7 +87,8 @@ void column_totals(Random& random) {
   for (int c = 0; c < columns; ++c) {
     double least = INFINITY, most = -INFINITY, total = 0;
     for (size_t i = c; i < values.size(); i += columns) {
-      least = std::min<double>(least, values[i]), most = std::max<double>(most, values[i]), total += values[i];
+      least = std::min<double>(least, values[i]), most = std::max<double>(most, values[i]),
+      total += values[i];
     }
     require_near(min[c], least, 0, c);
     require_near(max[c], most, 0, c);
@@ -126,8 +128,9 @@ void rounding_with_feedback(Random& random) {
   const auto weights = random_floats(random, size * count), z = random_floats(random, size * count, 0.2F);
   const std::vector<float> steps(count, 0.125F), lowest(count, -7), feedback(count, 1);
   std::vector<float> deltas = z, costs(count);
-  round_with_feedback(factor, 0, std::vector<int>(size),
-                      {count, weights.data(), deltas.data(), steps.data(), lowest.data(), 14, feedback.data(), costs.data()});
+  round_with_feedback(
+      factor, 0, std::vector<int>(size),
+      {count, weights.data(), deltas.data(), steps.data(), lowest.data(), 14, feedback.data(), costs.data()});
   for (int lane = 0; lane < count; ++lane) {
     double cost = 0;
     for (int j = 0; j < size; ++j) {

@@ -103,7 +103,8 @@ void unary_functions(Random& random) {
 }
 
 void binary_functions(Random& random) {
-  const int rows = random.integer(1, random.chance(0.3) ? 1200 : 3), columns = random.integer(1, 13), layout = random.integer(0, 2);
+  const int rows = random.integer(1, random.chance(0.3) ? 1200 : 3), columns = random.integer(1, 13),
+            layout = random.integer(0, 2);
   const auto left = random_floats(random, rows * columns), right = random_floats(random, rows * columns);
   const Matrix a{left.data(), rows, columns, columns * random.integer(0, 1), layout != 1};
   const Matrix b{right.data(), rows, columns, columns * random.integer(0, 1), layout != 2};
@@ -146,7 +147,8 @@ void sums_and_products_of_codes(Random& random) {
   const int rows = random.integer(1, 3), columns = random.integer(1, 40);
   const auto random_encoding = [&] {
     const bool is_signed = random.chance(0.5);
-    return Encoding{is_signed ? CodeType::kInt8 : CodeType::kUint8, random.pick(std::array{0.25F, 0.5F, 0.125F}),
+    return Encoding{is_signed ? CodeType::kInt8 : CodeType::kUint8,
+                    random.pick(std::array{0.25F, 0.5F, 0.125F}),
                     random.integer(0, 255) - (is_signed ? 128 : 0)};
   };
   const auto steps = [](uint8_t code, const Encoding& encoding) {
@@ -207,7 +209,7 @@ std::vector<Check> span_checks() {
           {"Uint8Codes", codes<uint8_t, CodeType::kUint8>},
           {"Int8Codes", codes<int8_t, CodeType::kInt8>},
           {"Int16Codes", codes<int16_t, CodeType::kInt16>},
-{"SumsAndProductsOfCodes", sums_and_products_of_codes},
+          {"SumsAndProductsOfCodes", sums_and_products_of_codes},
           {"ExtremesIgnoreNaN", extremes_ignore_nan},
           {"Softmaxes", softmaxes}};
 }

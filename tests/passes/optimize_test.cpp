@@ -140,6 +140,13 @@ TEST(Rewriter, LeavesAFaultyOperatorAlone) {
               Contains(testing::Field(&OptimizationReport::Declined::reason, HasSubstr("do not fit"))));
 }
 
+TEST(Rewriter, NamesAnOperatorThatLacksAnOperand) {
+  Module module = parse_text(kBlock);
+  module.main().find("dense")->producer()->set_operand(1, nullptr);
+  EXPECT_THAT([&] { optimize(module, {.level = 2}); },
+              FailsWith("operator 0 (FULLY_CONNECTED \"dense\"): the operand 'weights' is missing"));
+}
+
 TEST(Report, CountsRulesOperatorsAndBytes) {
   const OptimizationReport report = optimize(parse_text(kBlock), {.level = 1}).report;
   EXPECT_THAT(report.fired, ElementsAre(FieldsAre("fold_into_layer", "fuse_mul_with_fullyconnected", 1),

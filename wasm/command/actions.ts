@@ -73,6 +73,7 @@ async function jobOf(command: Command): Promise<Job> {
     testData,
     statistics,
     jobs,
+    configFile: flags.config?.startsWith("{") ? "--config" : flags.config,
     steps,
     output,
   };
@@ -87,7 +88,7 @@ async function prepare(command: Command, suffix: string): Promise<[Job, Model[]]
   return [job, await applySteps(await openModel(job.model, job.open), job)];
 }
 
-function recipeOutput(path: string, { jobs: _, ...job }: Job) {
+function recipeOutput(path: string, { jobs: _, configFile: __, ...job }: Job) {
   return jsonOutput(path, { version: 1, ...withPaths(job, (file) => relative(dirname(path), file)) });
 }
 

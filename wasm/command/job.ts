@@ -1,5 +1,6 @@
 // Takes a model through a recipe's steps. The commands that write a model are all short recipes.
 import { statSync } from "node:fs";
+import { fail, reason } from "../error.ts";
 import type { Model, Recipe, Step } from "../index.ts";
 import { blaming, formatOf, jsonOutput, modelOutput, openModel } from "./models.ts";
 import { expectWritable, type Output, writeOutputs } from "./outputs.ts";
@@ -8,6 +9,8 @@ import { print, printJson, quantity, withProgress } from "./terminal.ts";
 
 export interface Job extends Omit<Recipe, "version"> {
   jobs?: number;
+  /** Where a step's `config` came from, for messages. */
+  configFile?: string;
 }
 
 export function withPaths(job: Job, move: (path: string) => string): Job {
@@ -30,7 +33,7 @@ function fittedToOutput(step: Step, output: string): Step {
 
 /** Gives the model as it came and after each step. */
 export async function applySteps(model: Model, job: Job): Promise<Model[]> {
-  const { data, testData, statistics, jobs } = job;
+  const { data, testData, statistics, jobs, configFile = "qconf" } = job;
   const stages = [model];
   for (const step of job.steps) {
     const apply = () =>
@@ -43,7 +46,11 @@ export async function applySteps(model: Model, job: Job): Promise<Model[]> {
           ...progress,
         }),
       );
-    stages.push(await blaming([job.model, "qconf", data, testData, ...(statistics ?? [])], apply));
+    const applyNamingConfig = () =>
+      apply().catch((error) => fail(reason(error).replace(/^qconf(?=:)/, configFile)));
+    stages.push(
+      await blaming([job.model, configFile, data, testData, ...(statistics ?? [])], applyNamingConfig),
+    );
   }
   return stages;
 }

@@ -1,5 +1,6 @@
 // Reads zip archives (APPNOTE 6.3, with Zip64) through their central directory, one entry at a time.
 // Nothing is ever unpacked to disk, so an entry's name is only a name.
+import crc32 from "crc-32";
 import { fail } from "../error.ts";
 import { inNode, nodeModule } from "../platform.ts";
 import { type InputFile, pieces, readExactly, viewOf } from "./files.ts";
@@ -61,6 +62,22 @@ function inflatedFile(packed: InputFile, size: number): InputFile {
   return { name: packed.name, size, read, rest, archived: true };
 }
 
+/** Fails at the file's end, if it has been read in order and its bytes are not those that were saved. */
+function checksummed(file: InputFile, saved: number): InputFile {
+  let [checked, checksum] = [0, 0];
+  const read = async (offset: number, length: number) => {
+    const bytes = await file.read(offset, length);
+    if (offset <= checked && checked < offset + bytes.length) {
+      checksum = crc32.buf(bytes.subarray(checked - offset), checksum);
+      checked = offset + bytes.length;
+    }
+    if (checked === file.size && checksum !== saved)
+      fail(`the checksum of ${file.name} is wrong; copy or save the archive again`);
+    return bytes;
+  };
+  return { ...file, read };
+}
+
 async function readDirectory(archive: InputFile): Promise<Uint8Array> {
   const tailBytes = Math.min(archive.size, 0xffff + 42);
   const tail = viewOf(await readExactly(archive, archive.size - tailBytes, tailBytes));
@@ -103,7 +120,7 @@ function openEntry(archive: InputFile, name: string, entry: DataView, extra: Dat
     return archive.read(start + offset, Math.max(0, Math.min(length, packedSize - offset)));
   };
   const packed = { name, size: packedSize, read, archived: true };
-  return method === stored ? packed : inflatedFile(packed, size);
+  return checksummed(method === stored ? packed : inflatedFile(packed, size), entry.getInt32(16, true));
 }
 
 /** The files of an archive, named by their paths in it. */

@@ -165,6 +165,7 @@ const quantize: Translation = async (options) => {
   const evaluates = options.flag("evaluate_result");
   return {
     data: options.text("input_data"),
+    configFile: options.text("quant_config"),
     testData: evaluates ? testData : undefined,
     metrics: evaluates ? (metrics as OneJob["metrics"]) : [],
     errorRatio: errorRatioOf(options),

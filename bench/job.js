@@ -12,12 +12,15 @@ const count = 300;
 function timePage(model, data) {
   return inPage("dist/site/index.html", async (page) => {
     const button = (name) => page.getByRole("button", { name, exact: true });
-    const enabled = (name) => button(name).click({ trial: true, timeout: 120_000 });
+    // Playwright's own waiting for a button would add up to half a second.
+    const enabled = async (name) =>
+      page.waitForFunction((button) => !button.disabled, await button(name).elementHandle(), { polling: 10 });
     await enabled("Quantize");
     const start = performance.now();
     await page.getByLabel("Model", { exact: true }).setInputFiles(model);
     await enabled("Optimize");
     await page.getByLabel("Data", { exact: true }).setInputFiles(data);
+    await enabled("Quantize");
     await button("Quantize").click();
     await enabled("Quantize");
     return performance.now() - start;

@@ -42,7 +42,7 @@ const common = {
   bundle: true,
   format: "esm",
   target: "es2022",
-  charset: "utf8",
+  minify: !quick,
   plugins: [links],
   logLevel: "error",
 };

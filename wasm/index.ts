@@ -5,6 +5,7 @@ import { homeThread } from "./engine/thread.ts";
 import type { Pass } from "./types/optimize.ts";
 import type { Tensor } from "./types/tensors.ts";
 
+export { withWorkers } from "./engine/thread.ts";
 export { CircletError } from "./error.ts";
 export { Model, type QuantizeOptions } from "./model/model.ts";
 export { type ModelSource, type OpenOptions, open } from "./model/opening.ts";

@@ -1,10 +1,18 @@
 #include "ir/element.h"
 
+#include <array>
+
 #include "support/text.h"
 
 namespace circlet {
 
-std::string name_of(Element element) { return lower_case(schema::EnumNameTensorType(element)); }
+// Remembered, since checks in inner loops pass it for their messages.
+const std::string& name_of(Element element) {
+  thread_local std::array<std::string, 256> names;
+  std::string& name = names[static_cast<uint8_t>(element)];
+  if (name.empty()) name = lower_case(schema::EnumNameTensorType(element));
+  return name;
+}
 
 std::optional<Element> element_named(std::string_view name) {
   const std::string lower = lower_case(name);

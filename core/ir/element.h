@@ -13,7 +13,7 @@ namespace circlet {
 using Element = schema::TensorType;
 
 // "float32", "int8"...
-std::string name_of(Element element);
+const std::string& name_of(Element element);
 std::optional<Element> element_named(std::string_view name);
 
 // 0 where elements have no fixed size: strings, handles, GGML blocks.

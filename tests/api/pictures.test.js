@@ -69,6 +69,19 @@ test("values are normalised, and channels put in the model's order", async () =>
   );
 });
 
+test("TFLite metadata may state the range", async () => {
+  // ModelMetadata whose first input has NormalizationOptions { mean: [100], std: [50] }.
+  const metadata = [
+    "140000004d3030310c00080000000000000004000c00000004000000010000001000000000000a0008000000000004000a00",
+    "000004000000010000001400000000000e000800000000000000000004000e00000004000000010000000c00000008000c00",
+    "0b00040008000000100000000000000108000c000800040008000000080000000c0000000100000000004842010000000000c842",
+  ].join("");
+  const described = await open(`metadata "TFLITE_METADATA" = hex"${metadata}"
+    input x: float32[1, 16, 32, 3]\ny = MUL(x, 1.0)\noutput y`);
+  const expected = painted((rgb) => rgb.map((level) => (level - 100) / 50));
+  await assertPixels(described, { data: fixture("pictures/plain.png"), pixels: undefined }, expected, 1e-5);
+});
+
 test("a float model needs to be told the range", () =>
   assert.rejects(model.runAll({ data: fixture("pictures") }), /unknown range; add --pixels/));
 

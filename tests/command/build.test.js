@@ -79,6 +79,18 @@ ${step("one-quantize", "net.opt.circle", "net.q8.circle", "input_data=samples.np
     );
   });
 
+  test("an ONNX model is imported, made channels last, and given mixed precision", async () => {
+    const layout = "convert_nchw_to_nhwc=True\nnchw_to_nhwc_input_shape=True";
+    const mixing = "input_data=samples.npz\nlimit=20\nampq=True\nampq_qerror_ratio=0.5";
+    const cfg = `[onecc]\none-import-onnx=True\none-optimize=True\none-quantize=True\ninclude=O1
+${step("one-import-onnx", "model.onnx", "i.circle")}${step("one-optimize", "i.circle", "i.opt.circle", layout)}
+${step("one-quantize", "i.opt.circle", "i.q.circle", mixing)}`;
+    await succeed("build", save("onnx.cfg", cfg));
+    const mixed = await model("i.q.circle");
+    assert.deepEqual(mixed.inputs[0].shape, [-1, 32, 32, 3]);
+    assert.ok((await layerTypes(mixed)).includes("int16"));
+  });
+
   test("all option groups count, and the section comes before them", async () => {
     const optimizing = (more) =>
       `[onecc]\none-optimize=True\n${step("one-optimize", "model.circle", "grouped.circle", more)}`;

@@ -10,6 +10,8 @@ import { commandIn, layerTypes } from "./circlet.js";
 const hostile = "\\x1b]0;x\\x07\u009b2J\u202e<script>";
 const folder = exampleFolder({
   "tiny.cir": "input x: float32[1, 2]\na = FULLY_CONNECTED(x, [[1.0, 2], [-3, 0]])\ny = RELU(a)\noutput y",
+  "codes.cir": `input x: int8[2] {scale=0.5, zero_point=1}
+    y: int8[2] {scale=0.25, zero_point=-3} = ADD(x, x)\noutput y`,
   "tiny.npz": toNpz({ anything: floats([2, 2], [1, 1, -1, 0]) }),
   "hostile.cir": `input "${hostile}": float32[1, 2]\ny: float32[1] = "${hostile}"("${hostile}")\noutput y`,
   "page.circle": "<!DOCTYPE html>",
@@ -111,6 +113,25 @@ describe("each command", { concurrency: 2 }, () => {
       [await layerTypes(mixed), mixed.outputs[0].type],
       [["int16", "uint8", "uint8", "uint8"], "uint8"],
     );
+  });
+
+  test("quantize edits a quantized model", async () => {
+    const gridOf = async (file, name) => {
+      const { type, quantization } = await (await model(file)).tensor(name);
+      return [type, ...quantization.scales, ...quantization.zeroPoints];
+    };
+    await succeed("quantize codes.cir --requantize -o unsigned.circle");
+    assert.deepEqual(await gridOf("unsigned.circle", "y"), ["uint8", 0.25, 125]);
+    await succeed(
+      "quantize unsigned.circle --force_quantparam --tensor_name x --scale 2 --zero_point 7 -o forced.circle",
+    );
+    await succeed(
+      "quantize forced.circle --copy_quantparam --src_tensor_name x --dst_tensor_name y -o copied.circle",
+    );
+    assert.deepEqual(await gridOf("copied.circle", "y"), ["uint8", 2, 7]);
+    await succeed("quantize codes.cir --fake-quantize -o fake.circle");
+    const [{ data }] = await (await model("fake.circle")).run([floats([2], [0.6, -1.4])]);
+    assert.deepEqual([...data], [1, -3]);
   });
 
   test("compare reports, and can fail a check", async () => {

@@ -1,7 +1,8 @@
 // Takes a model through a recipe's steps. The commands that write a model are all short recipes.
 import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { fail, reason } from "../error.ts";
-import type { Model, Recipe, Step } from "../index.ts";
+import { type Model, type Recipe, type Step, withWorkers } from "../index.ts";
 import { blaming, formatOf, jsonOutput, modelOutput, openModel } from "./models.ts";
 import { expectWritable, type Output, writeOutputs } from "./outputs.ts";
 import { printOptimization, printQuantization } from "./reports.ts";
@@ -69,7 +70,9 @@ export async function runJob(
   const { json, saveConfig, also = [] } = extras;
   for (const path of [job.output, ...also.map((output) => output.path), saveConfig ?? []].flat())
     await expectWritable(path);
-  const stages = await applySteps(await openModel(job.model, job.open), job);
+  // A second worker starts while the model is opened and optimised, when a core would be idle.
+  const early = job.data && (job.jobs ?? availableParallelism()) > 1 ? 1 : 0;
+  const stages = await withWorkers(early, async () => applySteps(await openModel(job.model, job.open), job));
   const result = stages[stages.length - 1];
   const { quantization } = result;
 

@@ -1,5 +1,4 @@
 // The subcommands and their options. actions.ts has what they do.
-import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { printable } from "../error.ts";
@@ -8,7 +7,6 @@ import * as settings from "../settings.ts";
 import * as actions from "./actions.ts";
 import { build } from "./build.ts";
 import { addPasses, addSettings, respell, splitList } from "./options.ts";
-import { serve } from "./serve.ts";
 
 const modelFormats = ".circle, .tflite or .cir";
 const dataKinds = "an .npz, .npy, HDF5, zip or list file, or a folder of arrays, raw files or pictures";
@@ -183,25 +181,27 @@ export function createProgram(): Command {
     .command("serve")
     .description("Serve the playground to this machine alone")
     .option("--port <N>", "default: 8080, or any free one", parsePort)
-    .action(serve);
+    .action(async (flags) => (await import("./serve.ts")).serve(flags));
   return program;
 }
 
 /**
- * Node 20 has relaxed SIMD behind a flag, which is needed only to compile the engine. While it is set, Node's
- * own modules cannot use their code cache, and workers start slowly.
+ * Node 20 has relaxed SIMD behind a flag, and optimises code that has hardly run; this budget is that of
+ * later versions. Both count only as the engine starts. While a flag is set, Node's own modules cannot use
+ * their code cache, and workers start slowly.
  */
-async function loadRelaxedEngine() {
-  setFlagsFromString("--experimental-wasm-relaxed-simd");
+async function startEngineInNode20() {
+  const { setFlagsFromString } = await import("node:v8");
+  setFlagsFromString("--experimental-wasm-relaxed-simd --wasm-tiering-budget=13000000");
   await passes();
-  setFlagsFromString("--no-experimental-wasm-relaxed-simd");
+  setFlagsFromString("--no-experimental-wasm-relaxed-simd --wasm-tiering-budget=1800000");
 }
 
 export async function runProgram(words: string[]) {
   const program = createProgram();
   const command = program.commands.find((candidate) => candidate.name() === words[0]);
   const takes = (flag: string) => command?.options.some(({ short, long }) => flag === (long ?? short));
-  if (takes("--jobs") && process.versions.node.startsWith("20.")) await loadRelaxedEngine();
+  if (command && process.versions.node.startsWith("20.")) await startEngineInNode20();
   if (command && takes("--passes")) addPasses(command, await passes(), command.name() !== "optimize");
   await program.parseAsync(command ? respell(words, command) : words, { from: "user" });
 }

@@ -1,5 +1,4 @@
 // Results go to standard output, the rest to standard error. Nothing reaches either unescaped.
-import { SingleBar } from "cli-progress";
 import { printable } from "../error.ts";
 import type { JobOptions, Progress } from "../index.ts";
 
@@ -47,6 +46,7 @@ const secondsBetweenLogLines = 5;
 
 /** Shows a bar on a terminal, and a line now and then in a log. */
 export async function withProgress<T>(work: (job: JobOptions) => Promise<T>): Promise<T> {
+  const { SingleBar } = (await import("cli-progress")).default;
   const format = "{stage} {bar} {value}/{total}, {eta_formatted} left";
   const look = { barCompleteChar: "█", barIncompleteChar: "░", barsize: 24 };
   const bar = new SingleBar({ format, ...look, clearOnComplete: true, linewrap: true });

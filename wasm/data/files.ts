@@ -28,12 +28,31 @@ export function memoryFile(name: string, bytes: Uint8Array): InputFile {
   return { name, size: bytes.length, read: (at, length) => new Uint8Array(bytes.subarray(at, at + length)) };
 }
 
+// A browser takes milliseconds over each read of a Blob, however short.
+const mostBytesAhead = 1 << 24;
+
+/** Reads further and further ahead while reads follow each other. */
+function readingAhead(readBlock: (offset: number, length: number) => Uint8Array, size: number) {
+  let block: Uint8Array = new Uint8Array();
+  let start = 0;
+  return (offset: number, length: number) => {
+    if (offset < start || offset + length > start + block.length) {
+      const follows = offset >= start && offset <= start + block.length;
+      block = readBlock(offset, Math.max(length, follows ? Math.min(8 * block.length, mostBytesAhead) : 0));
+      start = offset;
+    }
+    const bytes = block.slice(offset - start, offset - start + length);
+    if (offset + length >= size) block = new Uint8Array();
+    return bytes;
+  };
+}
+
 async function blobFile(name: string, blob: Blob): Promise<InputFile> {
   if (inNode) return memoryFile(name, new Uint8Array(await blob.arrayBuffer()));
   const reader = new FileReaderSync();
   const read = (at: number, length: number) =>
     new Uint8Array(reader.readAsArrayBuffer(blob.slice(at, at + length)));
-  return { name, size: blob.size, read };
+  return { name, size: blob.size, read: readingAhead(read, blob.size) };
 }
 
 async function diskFile(name: string, path: string): Promise<InputFile> {

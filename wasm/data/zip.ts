@@ -1,6 +1,6 @@
 // Reads zip archives (APPNOTE 6.3, with Zip64) through their central directory, one entry at a time.
 // Nothing is ever unpacked to disk, so an entry's name is only a name.
-import crc32 from "crc-32";
+import portable from "crc-32";
 import { fail } from "../error.ts";
 import { inNode, nodeModule } from "../platform.ts";
 import { type InputFile, pieces, readExactly, viewOf } from "./files.ts";
@@ -68,7 +68,9 @@ function checksummed(file: InputFile, saved: number): InputFile {
   const read = async (offset: number, length: number) => {
     const bytes = await file.read(offset, length);
     if (offset <= checked && checked < offset + bytes.length) {
-      checksum = crc32.buf(bytes.subarray(checked - offset), checksum);
+      // Node has its own from 20.15 on, which is three times as fast.
+      const { crc32 = portable.buf } = inNode ? await nodeModule("zlib") : {};
+      checksum = crc32(bytes.subarray(checked - offset), checksum) >>> 0;
       checked = offset + bytes.length;
     }
     if (checked === file.size && checksum !== saved)
@@ -120,7 +122,7 @@ function openEntry(archive: InputFile, name: string, entry: DataView, extra: Dat
     return archive.read(start + offset, Math.max(0, Math.min(length, packedSize - offset)));
   };
   const packed = { name, size: packedSize, read, archived: true };
-  return checksummed(method === stored ? packed : inflatedFile(packed, size), entry.getInt32(16, true));
+  return checksummed(method === stored ? packed : inflatedFile(packed, size), entry.getUint32(16, true));
 }
 
 /** The files of an archive, named by their paths in it. */

@@ -38,7 +38,7 @@ async function connectToWorker(onDeath: (cause: string) => void): Promise<Connec
   const remote = wrap<(call: unknown[]) => unknown>(endpoint);
   // Samples were read for this call alone, so they can be moved.
   const invoke = (...call: unknown[]) =>
-    remote(call[0] === "process" ? transfer(call, [...buffersIn(call)]) : call);
+    remote(call[0] === "process" || call[0] === "feed" ? transfer(call, [...buffersIn(call)]) : call);
   if (!inNode)
     watch(invoke as Invoke).then(
       () => onDeath("its worker was ended"),
@@ -112,6 +112,22 @@ export class Thread {
     );
     for (const reject of this.#waiting) reject(this.#death);
     this.#end();
+  }
+}
+
+const spares: Thread[] = [];
+
+export function helperThread(): Thread {
+  return spares.pop() ?? new Thread("worker");
+}
+
+/** Starts workers at once, so that a job within `work` need not wait for them. Those not taken end with it. */
+export async function withWorkers<T>(count: number, work: () => Promise<T>): Promise<T> {
+  spares.push(...Array.from({ length: count }, () => new Thread("worker")));
+  try {
+    return await work();
+  } finally {
+    for (const spare of spares.splice(0)) spare.stop();
   }
 }
 

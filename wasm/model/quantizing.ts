@@ -83,7 +83,9 @@ async function quantizeWith(home: Thread, original: Handle, order: Order, given?
       made.push(result.handle);
       const measured = test ?? (samples && { ...samples, indices: forError });
       if (measured) {
-        const error = await compare(home, [original, result.handle], measured, { ...job, layers: false });
+        // The few calibration samples are done before another worker could start.
+        const options = { ...job, jobs: test ? job.jobs : 1, layers: false };
+        const error = await compare(home, [original, result.handle], measured, options);
         result.quantization.error = { ...error, on: test ? "test" : order.data ? "calibration" : "noise" };
       }
       result.quantization.notes.unshift(...(given?.summary.warnings ?? []));

@@ -2,9 +2,10 @@
 // of its own, and the results are taken in the samples' order. How they are cut into chunks does not depend
 // on the number of threads, so neither does the outcome.
 import { elementCount } from "../data/arrays.ts";
+import type { StoredSample } from "../data/data-set.ts";
 import type { KeyedArrays } from "../data/source.ts";
 import type { Handle } from "../engine/calls.ts";
-import { Thread } from "../engine/thread.ts";
+import { helperThread, type Thread } from "../engine/thread.ts";
 import { breathe, coreCount, onPage } from "../platform.ts";
 import type { JobOptions } from "../types/jobs.ts";
 import { cancellable } from "./resident.ts";
@@ -25,7 +26,8 @@ export interface Work {
 // Costs are in multiply-adds, of which a thread does about ten billion a second.
 const costOfElement = 20;
 const costOfPicture = 2e7;
-const costOfChunk = 2.5e9;
+const costOfChunk = 4e9;
+const costOfSlice = 2e8;
 const costOfThread = 1.5e9;
 const bytesOfChunk = 2 ** 24;
 const bytesOfAllCopies = 2 ** 31;
@@ -78,12 +80,12 @@ class Schedule {
     this.#advance(0);
   }
 
-  /** Keeps one chunk at a time going through the task. */
-  async serve(thread: Thread, task: Handle) {
+  /** Keeps one chunk at a time going through `process`. */
+  async serve(process: (chunk: StoredSample[]) => Promise<KeyedArrays>) {
     const unabsorbed = [];
     while (!this.#over && this.#next < this.chunks.length) {
       const chunk = this.chunks[this.#next++];
-      const result = this.samples.read(chunk).then((stored) => thread.invoke("process", task, stored));
+      const result = this.samples.read(chunk).then(process);
       this.#absorbed = Promise.all([result, this.#absorbed]).then(async ([arrays]) => {
         if (this.#over) return;
         await this.work.absorb(arrays);
@@ -94,7 +96,6 @@ class Schedule {
       await result;
       // Results must not pile up behind a slow thread.
       if (unabsorbed.length > (this.work.bulky ? 0 : 4)) await unabsorbed.shift();
-      if (!onPage) await breathe();
     }
     await Promise.all(unabsorbed);
   }
@@ -111,6 +112,15 @@ class Schedule {
   }
 }
 
+/** Between slices, the home engine is free to read for the other threads and to take their results. */
+async function processInSlices(home: Thread, task: Handle, chunk: StoredSample[], slice: number) {
+  for (let start = 0; start < chunk.length; start += slice) {
+    await home.invoke("feed", task, chunk.slice(start, start + slice));
+    if (!onPage) await breathe();
+  }
+  return home.call("take", { task });
+}
+
 export async function spread(home: Thread, samples: Samples, work: Work, job: JobOptions) {
   job.signal?.throwIfAborted();
   const { cost, sampleBytes, copyBytes } = await measure(home, work.models, samples);
@@ -121,7 +131,7 @@ export async function spread(home: Thread, samples: Samples, work: Work, job: Jo
   const repaying = Math.min((cost * samples.indices.length) / costOfThread, bytesOfAllCopies / copyBytes);
   const threads = Math.min(job.jobs ?? Math.min(await coreCount(), repaying), chunks.length);
 
-  const helpers = Array.from({ length: threads - 1 }, () => new Thread("worker"));
+  const helpers = Array.from({ length: threads - 1 }, helperThread);
   const schedule = new Schedule(chunks, samples, work, job);
   try {
     const files =
@@ -130,11 +140,15 @@ export async function spread(home: Thread, samples: Samples, work: Work, job: Jo
         : [];
     const help = async (helper: Thread) => {
       const task = await work.start(helper, await Promise.all(files.map((file) => openCopy(helper, file))));
-      // With two chunks, it has one to go on with while the home engine is too busy to read.
-      await Promise.all([schedule.serve(helper, task), work.bulky || schedule.serve(helper, task)]);
+      const serve = () => schedule.serve((chunk) => helper.invoke("process", task, chunk));
+      // With two chunks, it has one to go on with while the home engine reads the next.
+      await Promise.all([serve(), work.bulky || serve()]);
     };
     await home.holding(await work.start(home, work.models), (task) => {
-      const served = Promise.all([...helpers.map(help), schedule.serve(home, task)]);
+      const atHome = schedule.serve((chunk) =>
+        processInSlices(home, task, chunk, Math.ceil(costOfSlice / cost)),
+      );
+      const served = Promise.all([atHome, ...helpers.map(help)]);
       return cancellable(Promise.race([served, schedule.finished]), job.signal);
     });
   } finally {

@@ -1,12 +1,11 @@
 import { html, nothing, type PropertyValues } from "lit";
 import { customElement, property, state } from "lit/decorators.js";
-
 import { styleMap } from "lit/directives/style-map.js";
 import type { DataOptions, Tensor, TensorInfo } from "../../wasm/index.ts";
 import { awaited } from "../components/awaited.ts";
 import { real } from "../components/figures.ts";
 import { shapeText } from "../drawing/boxes.ts";
-import type { Samples } from "../state/samples.ts";
+import type { Preview, Samples } from "../state/samples.ts";
 import type { Snapshot } from "../state/snapshot.ts";
 import { fileInput } from "./fields.ts";
 import { Part } from "./part.ts";
@@ -17,14 +16,17 @@ const SHOWN_VALUES = 5;
 /** The samples as the model gets them, and what each of two models answers to one of them. */
 @customElement("circlet-samples")
 export class SampleRunner extends Part {
-  @property({ attribute: false }) previews?: Samples["previews"];
+  @property({ attribute: false }) previews?: Preview[];
   @property({ attribute: false }) current!: Snapshot;
   @property({ attribute: false }) reference?: Snapshot;
   /** An index into the samples, or a picture of the user's. */
   @state() private chosen: number | File = 0;
+  @state() private gallery: Preview[] = [];
 
   override willUpdate(changed: PropertyValues<this>) {
-    if (changed.has("previews") && typeof this.chosen === "number") this.chosen = 0;
+    if (!changed.has("previews")) return;
+    if (typeof this.chosen === "number") this.chosen = 0;
+    this.loadGallery();
   }
 
   override render() {
@@ -37,13 +39,26 @@ export class SampleRunner extends Part {
       <div class="answers">${awaited([chosen, current, reference, previews], () => this.answers(samples))}</div>
       <div class="row"><h3 class="grow">As the model gets them</h3>${previews[0]?.thumbnail ? ownPicture : nothing}</div>
       <div class="gallery">
-        ${previews.map(
+        ${this.gallery.map(
           ({ index, name, label, thumbnail: pixels }) => html`
             <button title=${name} aria-pressed=${index === chosen} @click=${() => (this.chosen = index)}>
               ${thumbnail(pixels)}<span class="note clipped">${label === undefined ? `#${index}` : samples.className(label)}</span>
             </button>`,
         )}
       </div>`;
+  }
+
+  /** If a sample cannot be read, the few previews stay. */
+  private async loadGallery() {
+    const {
+      previews = [],
+      page: { session },
+    } = this;
+    this.gallery = previews;
+    const many = await session.measured
+      ?.gallery(this.current.unquantized.model, session.reading())
+      .catch(() => {});
+    if (many && previews === this.previews) this.gallery = many;
   }
 
   private async answers(samples: Samples) {

@@ -86,10 +86,9 @@ function samplesFacts({ summary, pictures }: Samples): string {
 }
 
 function strip(page: Page, { previews }: Samples) {
-  const spread = previews.filter((_, index) => index % Math.ceil(previews.length / 7) === 0);
   return html`
     <button class="strip" aria-label="Show the samples" @click=${() => page.show({ view: "samples" })}>
-      ${spread.map(({ thumbnail: picture }) => thumbnail(picture))}
+      ${previews.map(({ thumbnail: picture }) => thumbnail(picture))}
     </button>`;
 }
 

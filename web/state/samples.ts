@@ -1,4 +1,5 @@
 import type {
+  DataOptions,
   DataSource,
   DataSummary,
   Model,
@@ -7,7 +8,9 @@ import type {
   SamplePreview,
 } from "../../wasm/index.ts";
 
-const PREVIEWS = 40;
+const [FEW, MANY] = [7, 40];
+
+export type Preview = SamplePreview & { index: number };
 
 /** Where samples came from, if not from the user's disk. They go when another model is opened. */
 export interface Provenance {
@@ -24,7 +27,9 @@ export class Samples {
   problem?: string;
   /** They are pictures, so their range, resizing and channel order can be chosen. */
   pictures = false;
-  previews: (SamplePreview & { index: number })[] = [];
+  /** A few, since work waits for them. */
+  previews: Preview[] = [];
+  private many?: Promise<Preview[]>;
   private checkedFor?: string;
 
   constructor(
@@ -48,22 +53,20 @@ export class Samples {
   async check(model: Model, options: PictureOptions, signal: AbortSignal): Promise<void> {
     const outcome = await this.read(model, options).catch((error) => this.explain(error, model, options));
     signal.throwIfAborted();
-    Object.assign(this, { summary: undefined, problem: undefined, previews: [] }, outcome);
+    Object.assign(this, { summary: undefined, problem: undefined, previews: [], many: undefined }, outcome);
     this.checkedFor = JSON.stringify([model.inputs, options]);
+  }
+
+  /** More previews, made when they are first asked for. */
+  gallery(model: Model, reading: DataOptions): Promise<Preview[]> {
+    this.many ??= previewsOf(model, reading, this.summary as DataSummary, MANY);
+    return this.many;
   }
 
   private async read(model: Model, options: PictureOptions) {
     const reading = { ...options, data: this.source };
     const summary = await model.describeData(reading);
-    // Folders are sorted by class, so their previews are spread out. An archive is quickest to read from its start.
-    const shown = Math.min(PREVIEWS, summary.count);
-    const stride = summary.pictures ? summary.count / shown : 1;
-    const indices = Array.from({ length: shown }, (_, k) => Math.floor(k * stride));
-    const previews = (await model.previewData(reading, indices)).map((preview, k) => ({
-      ...preview,
-      index: indices[k],
-    }));
-    return { summary, previews, pictures: summary.pictures };
+    return { summary, previews: await previewsOf(model, reading, summary, FEW), pictures: summary.pictures };
   }
 
   /** If any range would do, only the range is missing. */
@@ -78,4 +81,16 @@ export class Samples {
       pictures: true,
     };
   }
+}
+
+/** Folders are sorted by class, so their previews are spread out. An archive is quickest to read from its start. */
+async function previewsOf(
+  model: Model,
+  reading: DataOptions,
+  { count, pictures }: DataSummary,
+  most: number,
+) {
+  const shown = Math.min(most, count);
+  const indices = Array.from({ length: shown }, (_, k) => (pictures ? Math.floor((k * count) / shown) : k));
+  return (await model.previewData(reading, indices)).map((preview, k) => ({ ...preview, index: indices[k] }));
 }

@@ -1,4 +1,11 @@
-import { type DataOptions, type Model, type NamedFile, open, type Step } from "../../wasm/index.ts";
+import {
+  type DataOptions,
+  type Model,
+  type NamedFile,
+  open,
+  type Step,
+  withWorkers,
+} from "../../wasm/index.ts";
 import { Choices } from "./choices.ts";
 import type { Example } from "./examples.ts";
 import { History } from "./history.ts";
@@ -122,12 +129,13 @@ export class Session {
     const { choices } = this;
     const optimizing = choices.optimizeStep;
     const quantizing = choices.quantizeStep(this.samples?.pictures ?? false);
-    this.jobs.run("Quantizing", async (job) => {
+    const work = async (job: JobControl) => {
       let base = this.current.unquantized;
       if (choices.optimizes && !base.lineage.some(({ model }) => model.optimization))
         base = await this.take(base, optimizing, job);
       await this.take(base, quantizing, job);
-    });
+    };
+    this.jobs.run("Quantizing", (job) => withWorkers(1, () => work(job)));
   }
 
   /** Quantizes the current snapshot's float model in another way, from the same statistics. */

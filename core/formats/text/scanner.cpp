@@ -20,11 +20,22 @@ bool continues_word(char c) { return starts_word(c) || (c >= '0' && c <= '9') ||
 bool continues_number(char c) { return starts_word(c) || starts_number(c); }
 bool is_blank(char c) { return std::isspace(static_cast<uint8_t>(c)) != 0; }
 
-char hex_byte(std::string_view digits) {
-  uint8_t byte = 0;
-  const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr;
-  if (end != digits.data() + 2) fail("expected two hexadecimal digits, not {}", quote(digits));
-  return static_cast<char>(byte);
+// 16 for any other character.
+int hex_digit(char c) {
+  if (c >= '0' && c <= '9') return c - '0';
+  return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : 16;
+}
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes(divide_up<size_t>(digits.size(), 2), '\0');
+  char* byte = bytes.data();
+  for (const char *pair = digits.data(), *const end = pair + digits.size(); pair != end; pair += 2) {
+    const int high = hex_digit(pair[0]), low = pair + 1 == end ? 16 : hex_digit(pair[1]);
+    if ((high | low) >= 16)
+      fail("expected two hexadecimal digits, not {}", quote(std::string_view(pair, end).substr(0, 2)));
+    *byte++ = static_cast<char>(16 * high + low);
+  }
+  return bytes;
 }
 
 std::span<const Literal> as_list(const Literal& literal) {
@@ -56,7 +67,7 @@ std::string Scanner::scan_string() {
     if (c == '\\' && at_ + 1 < text_.size()) {
       c = text_[++at_];
       if (c == 'x') {
-        c = hex_byte(text_.substr(at_ + 1, 2));
+        c = from_hex(text_.substr(at_ + 1, 2))[0];
         at_ += 2;
       } else {
         require(c == 'n' || c == '"' || c == '\\', R"(the escapes in a string are \", \\, \n and \xNN)");
@@ -77,11 +88,10 @@ Literal Scanner::scan() {
   const size_t blamed = std::exchange(blamed_, at_);
   const char first = text_[at_];
   if (text_.substr(at_).starts_with("hex\"")) {
-    at_ += 3;
-    const std::string digits = scan_string();
-    token.kind = kHex;
-    for (size_t i = 0; i < digits.size(); i += 2)
-      token.text += hex_byte(std::string_view(digits).substr(i, 2));
+    const size_t start = at_ + 4, end = text_.find('"', start);
+    require(end != std::string_view::npos, "the string has no closing quote");
+    token = {kHex, from_hex(text_.substr(start, end - start)), {}, token.offset};
+    at_ = end + 1;
   } else if (first == '"') {
     token = {kString, scan_string(), {}, token.offset};
   } else if (starts_word(first)) {

@@ -1,5 +1,5 @@
 import { open } from "../dist/circlet.js";
-import { FUSABLE, HOSTILE } from "./models.js";
+import { FUSABLE, HOSTILE, onnxRelu } from "./models.js";
 import { test as base, expect, expectAccessible } from "./playground.js";
 import { startServer } from "./server.js";
 
@@ -54,6 +54,18 @@ test("it runs from another origin under a strict policy, as graphs and as text",
 
   await page.goto(await page.getByRole("link", { name: "Open in Circlet" }).getAttribute("href"));
   await expect(app.steps()).toHaveText(["Original", "fuse_activation_function"]);
+});
+
+test("it loads the ONNX importer from its own origin", async ({ app, host }) => {
+  await host(`<circlet-playground src="relu.onnx"></circlet-playground>`, {
+    "/relu.onnx": Buffer.from(onnxRelu()),
+  });
+  await expect(app.boxes).toContainText(["RELU"]);
+});
+
+test("the manual's live examples keep their lines", async ({ page, server }) => {
+  const reply = await page.request.get(`${server.origin}/site/manual/index.html`);
+  expect(await reply.text()).toContain("y = RELU6(shifted)\noutput y");
 });
 
 test("twenty load nothing until they are in view, and then share one engine", async ({

@@ -109,5 +109,7 @@ test.describe("with its service worker", () => {
     expect(await app.figure("Accuracy")).toBeGreaterThan(90);
     await app.show("Text");
     await expect(page.getByLabel("Text after")).toContainText("uint8");
+    await app.choose("Model", `${EXAMPLES}/model.onnx`);
+    await expect(page.getByText("How ONNX is read")).toBeVisible();
   });
 });

@@ -18,7 +18,15 @@ export default defineConfig({
     ["link", { rel: "icon", href: `${site}icon.svg` }],
   ],
   markdown: { languageAlias: { cir: "python" } },
-  vue: { template: { compilerOptions: { isCustomElement: (tag: string) => tag === "circlet-playground" } } },
+  vue: {
+    template: {
+      compilerOptions: {
+        isCustomElement: (tag: string) => tag === "circlet-playground",
+        // Vue would otherwise join the lines of a model.
+        isPreTag: (tag: string) => tag === "pre" || tag === "circlet-playground",
+      },
+    },
+  },
   themeConfig: {
     // A link that leaves the manual must not go through its router.
     nav: [{ text: "Playground", link: "/../", target: "_self" }],

@@ -26,6 +26,12 @@ Format format_from(const Json& name) {
   fail("a model is saved as circle, tflite or cir, not as {}", name.dump());
 }
 
+// From its first bytes, so that a large file of another kind is named before it is read.
+Json refuse_as_model(const Json& request) {
+  detect_format(bytes_from(request.at("head")));
+  return nullptr;
+}
+
 Json external_files(const Json& request) {
   const Bytes file = bytes_from(request.at("file"));
   return detect_format(file) == Format::kOnnx ? Json(external_data_locations(file)) : Json::array();
@@ -114,8 +120,15 @@ Json next_piece(const Json& request) {
 }
 
 const Endpoint kModelEndpoints[] = {
-    {"externalFiles", external_files}, {"open", open_model}, {"edit", edit_model}, {"extract", extract_model},
-    {"inspect", inspect_model},        {"view", view_model}, {"save", save_model}, {"nextPiece", next_piece},
+    {"refuseAsModel", refuse_as_model},
+    {"externalFiles", external_files},
+    {"open", open_model},
+    {"edit", edit_model},
+    {"extract", extract_model},
+    {"inspect", inspect_model},
+    {"view", view_model},
+    {"save", save_model},
+    {"nextPiece", next_piece},
 };
 
 }  // namespace

@@ -22,7 +22,8 @@ Shape with_axis(Shape shape, int64_t axis, int size);
 // The named operand's shape. Fails unless it agrees with `wanted`, and takes unknown sizes from there.
 Shape expect_shape(const Call& call, std::string_view operand, const Shape& wanted);
 inline Shape expect_rank(const Call& call, std::string_view operand, int rank) {
-  return expect_shape(call, operand, dynamic_shape(rank));
+  const Shape& shape = call.operand(operand).shape();
+  return shape.is_ranked() && shape.rank() == rank ? shape : expect_shape(call, operand, dynamic_shape(rank));
 }
 // The integers of a parameter that must have `count` of them; empty until they are computed.
 std::optional<std::vector<int64_t>> known_integers(const Call& call, std::string_view operand, int64_t count);

@@ -5,6 +5,7 @@
 #include "ir/inference.h"
 #include "ops/layer_geometry.h"
 #include "quantize/weights.h"
+#include "support/checked.h"
 
 namespace circlet {
 namespace {
@@ -15,11 +16,12 @@ std::vector<float> coverage(const auto& axis, bool is_transposed) {
     return std::vector<float>(axis.kernel, is_transposed ? 1.0F / axis.stride : 1);
   std::vector<float> shares;
   for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-    int met = 0;
-    for (int64_t place = 0; place < axis.output; ++place) {
-      const int64_t pixel = place * axis.stride + tap * axis.dilation - axis.padding;
-      met += pixel >= 0 && pixel < axis.input;
-    }
+    // Of the results, those at which place·stride + tap·dilation − padding < pixel.
+    const auto places_before = [&](int64_t pixel) {
+      const int64_t room = std::max<int64_t>(0, pixel + axis.padding - tap * axis.dilation);
+      return std::min<int64_t>(axis.output, divide_up<int64_t>(room, axis.stride));
+    };
+    const int64_t met = places_before(axis.input) - places_before(0);
     shares.push_back(static_cast<float>(met) / static_cast<float>(is_transposed ? axis.input : axis.output));
   }
   return shares;

@@ -33,15 +33,12 @@ Range range_without_lowest_float(std::span<const float> values, Range whole) {
 void sample_elements(std::span<const float> values, Range range, Histogram& histogram) {
   if (range.is_empty() || !std::isfinite(range.peak())) return;
   const size_t stretch = divide_up(values.size(), kHistogramElements);
-  uint64_t state =
-      Random(std::bit_cast<uint64_t>(range) + std::bit_cast<uint32_t>(values[values.size() / 2])).bits();
+  Random random(std::bit_cast<uint64_t>(range) + std::bit_cast<uint32_t>(values[values.size() / 2]));
   float chosen[kHistogramElements];
   size_t count = 0;
   const float* first = values.data();
   for (size_t left = values.size() / stretch; left > 0; --left, first += stretch) {
-    state = state * 6364136223846793005 +
-            1;  // Knuth's congruence: cheaper than Random, and even in its high bits.
-    chosen[count] = first[(state >> 32) * stretch >> 32];
+    chosen[count] = first[(random.bits() >> 32) * stretch >> 32];
     count += chosen[count] >= range.min;
   }
   histogram.add({chosen, count}, static_cast<int64_t>(stretch));

@@ -1,11 +1,12 @@
 // The engine gets 64 MB here, in place of 4 GB.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { mock, test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { open } from "../../dist/circlet.js";
-import { counting, floats, root } from "./fixtures.js";
+import { counting, floats, folderWith, root } from "./fixtures.js";
 
 setFlagsFromString("--wasm-max-mem-pages=1024");
 const { mock: instantiations } = mock.method(WebAssembly, "instantiate");
@@ -32,11 +33,22 @@ test("a thousand cycles of open, optimise and close leave memory flat", async ()
 test("running out of memory is an error with advice, after which all still works", async () => {
   const greedy = await open("input x: float32[1]\ny = BROADCAST_TO(x, [50000000])\noutput y");
   const failures = [
-    () => open(new Uint8Array(1e8)),
+    () => open(Buffer.alloc(1e8, "\0\0\0\0CIR0")),
     () => open("input x: float32[1]\nconst c: float32[50000000] = 1\ny = ADD(x, c)\noutput y"),
     () => greedy.run([floats([1], [1])]),
     () => greedy.quantize({ data: floats([1], [1]) }),
   ];
   for (const attempt of failures) await assert.rejects(attempt, /out of memory.*close other models/);
   assert.equal((await model.optimize()).optimization.check.verdict, "passed");
+});
+
+test("a huge file is refused from its size and first bytes", async () => {
+  for (const [head, message] of [
+    ["\0\0\0\0CIR0", /over the limit of 2 GiB/],
+    ["PK\x03\x04archive/data.pkl", /a PyTorch or pickle file/],
+  ]) {
+    const path = join(folderWith({ huge: head }), "huge");
+    truncateSync(path, 3e9);
+    await assert.rejects(open(pathToFileURL(path)), message);
+  }
 });

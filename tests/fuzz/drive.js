@@ -59,7 +59,8 @@ for (; runs < options.runs && process.uptime() < options.max_total_time; runs++)
   writeFileSync(current, text, "latin1");
   const known = refusals.size;
   await fuzz(Buffer.from(text, "latin1"));
-  if (refusals.size === known) continue;
+  // Messages that quote the input are never the same twice.
+  if (refusals.size === known || inputs.length > 2000) continue;
   inputs.push(text);
   writeFileSync(join(corpus, String(inputs.length)), text, "latin1");
 }

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <ranges>
+#include <set>
 
 #include "formats/model_file.h"
 #include "formats/text.h"
@@ -42,8 +44,25 @@ std::vector<Tensor> sample_for(const Module& module, Random& random) {
   return inputs;
 }
 
+// Under the sanitizers, an endless loop would take many seconds to reach the interpreter's own limit.
+class LoopStopper : public ExecutionObserver {
+ public:
+  explicit LoopStopper(const Module& module) {
+    for (const Graph& subgraph : module.graphs | std::views::drop(1)) {
+      for (const Value& value : subgraph.values()) watched_.insert(&value);
+    }
+  }
+  bool wants_tensor(const Value& value) const override { return watched_.contains(&value); }
+  void tensor_written(const Value&, const Slot&) override { require(++writes_ < 2000, "the loop is long"); }
+
+ private:
+  std::set<const Value*> watched_;
+  int writes_ = 0;
+};
+
 void run_twice(const Module& module, Random& random) {
-  Interpreter interpreter(module);
+  LoopStopper stopper(module);
+  Interpreter interpreter(module, {&stopper});
   interpreter.run(sample_for(module, random));
   interpreter.run(sample_for(module, random));
 }

@@ -40,6 +40,7 @@ type NewTask = OnModel & { pictures: PictureOptions };
 export type Inputs = { inputs: Packed[]; labels?: Packed };
 
 interface Calls {
+  refuseAsModel: [{ head: Uint8Array }, null];
   externalFiles: [{ file: Handle }, string[]];
   open: [{ file: Handle; external: Record<string, Handle>; settings: OpenSettings }, NewModel];
   edit: [OnModel & { text: Uint8Array }, NewModel];

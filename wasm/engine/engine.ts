@@ -1,7 +1,7 @@
 // One thread's share of the work: the core, and the readers that feed it.
 import { type Packed, readWhole } from "../data/arrays.ts";
 import { DataSet, type StoredSample } from "../data/data-set.ts";
-import { type FileReference, openFile, startsWith } from "../data/files.ts";
+import { type FileReference, type InputFile, openFile, startsWith } from "../data/files.ts";
 import { openNpz } from "../data/npy.ts";
 import type { DataReference, KeyedArrays } from "../data/source.ts";
 import { zipEntries } from "../data/zip.ts";
@@ -49,16 +49,18 @@ export class Engine {
   /** `neighbours` are the files beside it, of which an ONNX model may name some as its external data. */
   async open(model: FileReference, settings: OpenSettings, neighbours: FileReference[] | string = []) {
     const loaded: Handle[] = [];
-    const load = async (reference: FileReference) => {
-      loaded.push(await inContext(reference.name, async () => this.#core.load(await openFile(reference))));
+    const load = async (file: InputFile) => {
+      loaded.push(await inContext(file.name, () => this.#core.load(file)));
       return loaded[loaded.length - 1];
     };
     try {
-      const file = await load(model);
       return await inContext(model.name, async () => {
+        const source = await openFile(model);
+        this.call("refuseAsModel", { head: await source.read(0, 512) });
+        const file = await load(source);
         const external: Record<string, Handle> = {};
         for (const name of this.call("externalFiles", { file }))
-          external[name] = await load(await findExternalFile(neighbours, name));
+          external[name] = await load(await openFile(await findExternalFile(neighbours, name)));
         return this.call("open", { file, external, settings });
       });
     } finally {

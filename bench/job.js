@@ -31,7 +31,7 @@ export async function* job() {
   const model = realModel(name, "model.circle");
   const data = randomSamples(count, [224, 224, 3]);
   const runs = { peer: [], command: [], page: [] };
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < 5; round++) {
     runs.peer.push(count * (await race(realModel(name, "model.tflite"))).peer);
     runs.command.push(
       timeCommand("quantize", model, "-O1", "--data", data, "--jobs", "2", "-o", scratch("job.circle")).ms,

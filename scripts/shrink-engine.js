@@ -56,16 +56,14 @@ binaryen(
   "-g",
   "--export-prefix=%",
 );
-for (const part of parts) {
+const shrinking = [
+  "-Oz",
+  "--low-memory-unused",
+  // Accessors are worth inlining. Whole call trees are not: they take V8 twice as long to optimise.
+  "--always-inline-max-function-size=12",
+  "--one-caller-inline-max-function-size=20",
   // Sorted by name, the instances of a template are neighbours, and compress better.
-  binaryen(
-    "wasm-opt",
-    part,
-    "-Oz",
-    "--low-memory-unused",
-    "--reorder-functions-by-name",
-    "--strip-debug",
-    "-o",
-    part,
-  );
-}
+  "--reorder-functions-by-name",
+  "--strip-debug",
+];
+for (const part of parts) binaryen("wasm-opt", part, ...shrinking, "-o", part);

@@ -5,6 +5,7 @@ function(add_kernels name)
   add_library(${name} STATIC ${kernel_sources})
   target_link_libraries(${name} PUBLIC circlet_headers)
   target_compile_options(${name} PRIVATE -O3 ${ARGN})
+  compile_by_folder(${name})
 endfunction()
 
 add_kernels(circlet_kernels)

@@ -241,16 +241,21 @@ TEST(Quantizer, GivesAGlobalAverageItsOwnScale) {
 
 // All the small weights round to 0, and the inputs have a mean of 10.
 TEST(BiasCorrection, RestoresTheMeanThatRoundingShifts) {
-  const Module model = parse_text(R"(input x: float32[1, 2, 2, 2]
-    shifted = ADD(x, [0.0, 10])
-    const w: float32[1, 3, 3, 2] = [0, 0.003, 0, 0.003, 0, 0.003, 0, 0.003, 1, 0.003, 0, 0.003, 0, 0.003, 0, 0.003, 0, 0.003]
-    y = CONV_2D(shifted, w)
-    output y)");
-  const Module corrected = quantize_on(model, random_samples(model),
-                                       {.activations = INT8, .ranges = kMinMax, .correct_biases = true})
-                               .module;
-  // Four of the nine taps meet the picture.
-  EXPECT_NEAR(node_of(corrected, Code::CONV_2D).operand(2)->constant().reals()[0], 4 * 0.003 * 10, 0.005);
+  const auto bias_for = [](int side, int stride) {
+    const Module model = parse_text(formatted(R"(input x: float32[1, {0}, {0}, 2]
+      shifted = ADD(x, [0.0, 10])
+      const w: float32[1, 3, 3, 2] = [0, 0.003, 0, 0.003, 0, 0.003, 0, 0.003, 1, 0.003, 0, 0.003, 0, 0.003, 0, 0.003, 0, 0.003]
+      y = CONV_2D(shifted, w, stride_w={1}, stride_h={1})
+      output y)",
+                                              side, stride));
+    const Module corrected = quantize_on(model, random_samples(model),
+                                         {.activations = INT8, .ranges = kMinMax, .correct_biases = true})
+                                 .module;
+    return node_of(corrected, Code::CONV_2D).operand(2)->constant().reals()[0];
+  };
+  // Four of the nine taps meet the smaller picture. Along each side of the larger one, 2, 3 and 2 do.
+  EXPECT_NEAR(bias_for(2, 1), 4 * 0.003 * 10, 0.005);
+  EXPECT_NEAR(bias_for(5, 2), (7.0 / 3) * (7.0 / 3) * 0.003 * 10, 0.005);
 }
 
 // The second channel is a hundredth of the first, until the last layer makes up for that.

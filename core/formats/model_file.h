@@ -14,7 +14,7 @@ std::string_view name_of(Format format);
 // By content. Fails, saying what the file seems to be, if it is no model.
 Format detect_format(const Bytes& file);
 
-// Reads and verifies a model of any format, ONNX with the default settings. Constants point into `file`.
+// Reads and verifies a model of any format, ONNX with the default settings. Constants may point into `file`.
 Module read_model(const Bytes& file);
 
 // Fails, naming every offender, if the format cannot express the model.

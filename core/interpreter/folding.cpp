@@ -25,15 +25,6 @@ class LoneStep {
     step.infer();
   }
 
-  // In bytes. A result of unknown size counts as empty.
-  int64_t growth() const {
-    int64_t bytes = 0;
-    for (const Slot* result : step.call.results)
-      bytes += result->shape().is_static() ? result->type.byte_size() : 0;
-    for (const Slot* operand : step.call.operands) bytes -= operand ? operand->byte_size : 0;
-    return bytes;
-  }
-
   std::vector<Tensor> run() {
     step.run();
     std::vector<Tensor> results;
@@ -54,8 +45,7 @@ class LoneStep {
   std::deque<Slot> slots_;
 };
 
-std::vector<Folded> fold_node(const Node& node, const std::vector<const Folded*>& operands,
-                              int64_t growth_limit) {
+std::vector<Folded> fold_node(const Node& node, const std::vector<const Folded*>& operands) {
   std::vector<Folded> unknown(node.results().size());
   if (!can_run(node) || has_effects(node)) return unknown;
   std::vector<const Tensor*> tensors;
@@ -65,7 +55,7 @@ std::vector<Folded> fold_node(const Node& node, const std::vector<const Folded*>
   }
   try {
     LoneStep lone(node, tensors);
-    if (!lone.step.is_constant() || lone.growth() > growth_limit) return unknown;
+    if (!lone.step.is_constant()) return unknown;
     const std::vector<Tensor> results = lone.run();
     return {results.begin(), results.end()};
   } catch (const Error&) {
@@ -83,10 +73,9 @@ std::vector<Tensor> run_operator(const Node& node, const std::vector<const Tenso
                     });
 }
 
-ConstantFolder::ConstantFolder(int64_t growth_limit)
+ConstantFolder::ConstantFolder()
     : evaluator_(
-          {.universal = [=](const Node& node,
-                            const auto& operands) { return fold_node(node, operands, growth_limit); },
+          {.universal = fold_node,
            .source =
                [](const Value& value) { return value.is_constant() ? Folded(value.constant()) : Folded(); }},
           values_) {}

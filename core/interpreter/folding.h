@@ -10,14 +10,11 @@ std::vector<Tensor> run_operator(const Node& node, const std::vector<const Tenso
 // Computes the values that are the same in every run: those made from constants and static shapes.
 class ConstantFolder {
  public:
-  // A node is left alone if its results would outgrow its operands by more than `growth_limit` bytes.
-  explicit ConstantFolder(int64_t growth_limit = INT64_MAX);
+  ConstantFolder();
   ConstantFolder(const ConstantFolder&) = delete;
 
   // Empty if the value depends on an input, on state, or on an operator that cannot run or fails.
   const std::optional<Tensor>& value_of(const Value& value) { return evaluator_.evaluate(value); }
-  // To call before a value is erased, as another may take its address.
-  void forget(const Value& value) { values_.erase(&value); }
 
  private:
   Evaluator<std::optional<Tensor>>::Values values_;

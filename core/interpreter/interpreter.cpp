@@ -52,6 +52,12 @@ void check_inputs(const Program& program, std::span<const Tensor> inputs, bool s
   }
 }
 
+std::vector<Tensor> copies_of(const std::vector<const Slot*>& slots) {
+  std::vector<Tensor> tensors;
+  for (const Slot* slot : slots) tensors.push_back(slot->copy());
+  return tensors;
+}
+
 }  // namespace
 
 // A program with its state and its latest plan.
@@ -102,9 +108,7 @@ const std::vector<const Slot*>& Interpreter::run_in_place(std::span<const Tensor
 }
 
 std::vector<Tensor> Interpreter::run(std::span<const Tensor> inputs) {
-  std::vector<Tensor> outputs;
-  for (const Slot* slot : run_in_place(inputs)) outputs.push_back(slot->copy());
-  return outputs;
+  return copies_of(run_in_place(inputs));
 }
 
 void Interpreter::reset_state() {
@@ -124,10 +128,7 @@ std::vector<Tensor> Interpreter::run_subgraph(int index, std::span<const Tensor>
                     [&] {
                       // A loop may grow its values past the sizes that its body declares.
                       check_inputs(subgraph(index).program, inputs, /*sizes_may_differ=*/true);
-                      std::vector<Tensor> outputs;
-                      for (const Slot* slot : subgraph(index).run(inputs, *this))
-                        outputs.push_back(slot->copy());
-                      return outputs;
+                      return copies_of(subgraph(index).run(inputs, *this));
                     });
 }
 

@@ -50,8 +50,9 @@ Slot& Plan::slot_to_read(const Value& value, bool is_updated) {
   if (is_state) {
     const auto [entry, is_new] = state_.try_emplace(&value);
     if (is_new) {
-      entry->second.type = first_state(value).type;
-      entry->second.assign(first_state(value));
+      const Tensor first = first_state(value);
+      entry->second.type = first.type;
+      entry->second.assign(first);
     }
     entry->second.has_data = false;  // Its contents must not decide a planned shape.
     return entry->second;

@@ -152,11 +152,9 @@ void Graph::move_node(Node& node, Node* next) {
 
 void Graph::move_to_end(Value& value) { values_.splice(values_.end(), values_, value.place_); }
 
-void Graph::replace_all_uses(Value& old, Value& replacement, const Node* except) {
+void Graph::replace_all_uses(Value& old, Value& replacement) {
   if (&old == &replacement) return;
-  for (const Use use : std::vector(old.uses_)) {
-    if (use.node != except) use.node->set_operand(use.position, &replacement);
-  }
+  for (const Use use : std::vector(old.uses_)) use.node->set_operand(use.position, &replacement);
   for (int position = 0; old.is_output(); ++position) {
     if (outputs_[position] == &old) set_output(position, replacement);
   }

@@ -168,9 +168,9 @@ class Graph {
   void move_node(Node& node, Node* next);
   void move_to_end(Value& value);
 
-  // Everything that read `old`, graph outputs too, reads `replacement`; but for the node `except`.
+  // Everything that read `old`, graph outputs too, reads `replacement`.
   // Names do not move: the caller keeps those of outputs.
-  void replace_all_uses(Value& old, Value& replacement, const Node* except = nullptr);
+  void replace_all_uses(Value& old, Value& replacement);
   // Its results stay, without a producer, so that another node can take them over.
   void erase(Node& node);
   // Does nothing, and returns false, while anything refers to the value.

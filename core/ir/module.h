@@ -48,7 +48,8 @@ struct Module {
 
   // Makes each operator its own origin.
   void record_sources();
-  // To call after editing: makes names unique again, and drops metadata that plans memory by index.
+  // To call after editing: gives each Reshape its sizes as an operand, makes names unique again, and drops
+  // metadata that goes by index.
   void finish_edit();
 };
 

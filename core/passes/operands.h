@@ -27,6 +27,8 @@ Shape raised(Shape shape, int rank);
 // `input` itself if it has the shape already. Declines if no Reshape can state the shape.
 Rewrite reshaped(Builder& build, Value* input, const Shape& shape);
 
+inline Rewrite pass_through(const Match& m, Builder& /*build*/) { return m["x"]; }
+
 Axes all_axes(int rank);
 // Both fail unless the node's second operand is a constant.
 Axes permutation_of(const Node& transpose);

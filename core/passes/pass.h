@@ -46,7 +46,7 @@ struct Pass {
 
 // Sorted by name.
 std::vector<const Pass*> all_passes();
-// Fails, suggesting similar names, if there is none.
+// Fails, naming the nearest, if there is none.
 const Pass& pass_named(std::string_view name);
 
 }  // namespace circlet

@@ -51,7 +51,7 @@ struct RewriteLog {
 [[noreturn]] void fail_for_wrong_rule(const RewriteLog::Edit& edit, std::string_view where,
                                       std::string_view how);
 
-// Applies rules to one graph. All mutation is here and in Proposal, so that rules only read and build.
+// Applies rules to one graph. It and Proposal replace and erase operators, so that rules only read and build.
 // Each operator is visited once a round, and again when a neighbour changes, so time is linear in the graph.
 class Rewriter {
  public:
@@ -61,7 +61,7 @@ class Rewriter {
   void run(const std::vector<const ActiveRule*>& rules);
   // Offers each operator once, and not what replaces it.
   void sweep(const ActiveRule& rule);
-  // Infers all shapes again. Also to call after editing the graph by hand.
+  // Infers all shapes again.
   void infer_shapes();
 
   // For the operators that are left.

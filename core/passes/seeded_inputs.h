@@ -10,7 +10,7 @@ namespace circlet {
 
 // How inputs are drawn. Later styles serve operators that refuse the earlier ones, or give NaN.
 struct InputStyle {
-  float low;  // Of floats and plain integers. Quantized codes always span their type.
+  float low;  // Of floats and plain integers. Codes of up to 16 bits span their type.
   float high;
   int dynamic_size;
 };

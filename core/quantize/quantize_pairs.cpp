@@ -133,11 +133,7 @@ class PairReader {
     const Coding own = coding_of(operand);
     if (own.element == element) return own;
     if (operand.is_constant()) return {element, activation_grid(Range::of(operand.constant()), element)};
-    const auto real = [&](int64_t code) {
-      return own.grid.scale * static_cast<float>(code - own.grid.zero_point);
-    };
-    return {element,
-            activation_grid({real(code_range(own.element).min), real(code_range(own.element).max)}, element)};
+    return {element, activation_grid(own.range(), element)};
   }
 
   Graph& graph_;

@@ -14,7 +14,6 @@ std::string_view name_of(Target target);
 // Whose operators and fixed ranges apply. Only TFLite defines int8 arithmetic, so with no runtime named,
 // int8 activations or weights follow LiteRT.
 Target rules_for(const QuantizeSettings& settings);
-inline bool is_tflite(Target target) { return target == Target::kLiteRt || target == Target::kTfliteMicro; }
 
 // Fails unless the runtime has layers of these types. Float activations mean weights only.
 void require_types(Target target, Element activations, Element weights);

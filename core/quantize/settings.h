@@ -13,6 +13,7 @@ enum class Granularity : uint8_t { kChannel, kLayer };
 enum class Rounding : uint8_t { kNearest, kGptq };
 // The runtime that is to run the result.
 enum class Target : uint8_t { kAny, kOne, kLiteRt, kTfliteMicro };
+inline bool is_tflite(Target target) { return target == Target::kLiteRt || target == Target::kTfliteMicro; }
 
 enum class RangeMethod : uint8_t {
   kAutomatic,  // Whichever gives the least output error.
@@ -60,7 +61,7 @@ struct QuantizeSettings {
 
   RangeSettings ranges;
   std::optional<Rounding> rounding;  // If empty: GPTQ for four bits when there is data.
-  // If empty: tried when the ranges are automatic, and otherwise off.
+  // If empty: tried when the ranges are automatic, and otherwise off; but GPTQ corrects biases by default.
   std::optional<bool> correct_biases;
   std::optional<bool> equalize;
 
@@ -74,7 +75,6 @@ struct QuantizeSettings {
   std::optional<double> target_sqnr;   // In dB.
   std::optional<int64_t> size_budget;  // In bytes of weights.
 
-  bool is_for_tflite() const;
   // The default types, with the defaults above applied. FLOAT32 activations for `weights_only`.
   Element activation_type() const;
   Element weight_type() const;

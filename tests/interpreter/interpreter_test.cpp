@@ -102,16 +102,14 @@ TEST(Interpreter, RunsARegionFromSuppliedTensors) {
   EXPECT_TRUE(is_near(Interpreter(module, region).run(one("[3.0]")), one("[4.0]")));
 }
 
-TEST(ConstantFolder, FoldsWhatIsTheSameInEveryRunAndDoesNotGrowTooMuch) {
+TEST(ConstantFolder, FoldsWhatIsTheSameInEveryRun) {
   const Module module = parse_text(R"(
     input x: float32[2, 3]
     sizes = SHAPE(x)
     count = REDUCE_PROD(sizes, 0)
-    large = FILL([100, 100], 1.0)
     y = RELU(x))");
-  ConstantFolder folder(1000);
+  ConstantFolder folder;
   EXPECT_EQ(folder.value_of(*module.main().find("count")), Tensor::scalar(6));
-  EXPECT_FALSE(folder.value_of(*module.main().find("large")));
   EXPECT_FALSE(folder.value_of(*module.main().find("y")));
 }
 

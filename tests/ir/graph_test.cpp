@@ -23,10 +23,10 @@ TEST(Graph, ReplacingUsesMovesOperandsAndOutputs) {
   Graph& graph = module.main();
   Value& a = *graph.find("a");
   EXPECT_EQ(a.uses().size(), 3);
-  graph.replace_all_uses(a, *graph.find("x"), graph.find("c")->producer());
-  EXPECT_EQ(a.uses().size(), 1);
+  graph.replace_all_uses(a, *graph.find("x"));
+  EXPECT_EQ(a.uses().size(), 0);
   EXPECT_FALSE(a.is_output());
-  EXPECT_THAT(print_view(module), HasSubstr("MUL(x, x)\nc: float32[2] = ADD(a, b)\noutput c, x"));
+  EXPECT_THAT(print_view(module), HasSubstr("MUL(x, x)\nc: float32[2] = ADD(x, b)\noutput c, x"));
 }
 
 TEST(Graph, ACopyIsIndependentKeepsIdsAndSharesData) {

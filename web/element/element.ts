@@ -128,7 +128,7 @@ export class Playground extends LitElement {
         release(this.shown?.after);
         this.shown = next;
         const { before, after, comparison } = next;
-        const optimization = after.lineage.find(({ model }) => model.optimization)?.model.optimization;
+        const optimization = after.optimization;
         this.announce("result", { before: before.summary, after: after.summary, optimization, comparison });
       } catch (error) {
         if (job.signal.aborted) return;

@@ -22,7 +22,7 @@ const outcomes = new WeakMap<OptimizationReport, Map<string, Outcome>>();
 export function passList(page: Page) {
   const { look, session } = page;
   if (!known) return awaited([], () => load(page));
-  const report = session.history.current?.lineage.find(({ model }) => model.optimization)?.model.optimization;
+  const report = session.history.current?.optimization;
   const words = look.passQuery.toLowerCase().split(/\s+/);
   const rows = known
     .filter(({ name, summary }) => words.every((word) => `${name} ${summary}`.toLowerCase().includes(word)))

@@ -26,7 +26,7 @@ export interface Opening {
   steps?: Step[];
 }
 
-/** All of the user's work, and what can be done to it. A job that fails or is cancelled changes nothing. */
+/** All of the user's work, and what can be done to it. A job that fails or is cancelled keeps its finished steps. */
 export class Session {
   readonly history = new History();
   readonly choices = new Choices();

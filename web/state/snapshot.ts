@@ -67,6 +67,11 @@ export class Snapshot {
     return [this, ...(this.parent?.source === this.source ? this.parent.lineage : [])];
   }
 
+  /** The report of the latest optimisation that led to it. */
+  get optimization(): Model["optimization"] {
+    return this.lineage.find(({ model }) => model.optimization)?.model.optimization;
+  }
+
   get original(): Snapshot {
     return this.lineage.at(-1) ?? this;
   }

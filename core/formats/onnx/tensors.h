@@ -17,7 +17,7 @@ class TensorReader {
   TensorReader(const Bytes& file, const OnnxSettings& settings)
       : file_(file), settings_(settings), unread_bytes_(static_cast<int64_t>(file.size())) {}
 
-  // Shares the bytes of its file where they are aligned.
+  // Shares the bytes of its file where they are aligned and at least 4 KiB long.
   Tensor read(const TensorProto& proto);
 
  private:

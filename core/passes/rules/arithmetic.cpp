@@ -13,16 +13,12 @@ Rewrite drop_neutral(const Match& m, Builder& /*build*/) {
                                                                : decline("the constant is not neutral");
 }
 
-Rewrite drop_cast(const Match& m, Builder& /*build*/) { return m["x"]; }
-
 // d / (x * c)  =>  (d / c) / x        (x * c) / d  =>  x * (c / d)
 Rewrite merge_factors(const Match& m, Builder& build) {
-  if (m["c"]->shape().count() != 1 || m["d"]->shape().count() != 1)
-    return decline("a constant has several elements");
+  const std::optional<float> c = only_value(*m["c"]), d = only_value(*m["d"]);
+  if (!c || !d) return decline("a constant has several elements");
   const bool divides_by_x = m.operand(0) == m["d"];
-  const float c = m["c"]->constant().reals()[0];
-  const float d = m["d"]->constant().reals()[0];
-  const float factor = divides_by_x ? d / c : c / d;
+  const float factor = divides_by_x ? *d / *c : *c / *d;
   if (!std::isnormal(factor)) return decline("the merged constant would underflow or overflow");
   Value* merged = build.constant(Tensor::of(broadcast(m["c"]->shape(), m["d"]->shape()), Reals{factor}));
   return divides_by_x ? build.add(Code::DIV, {merged, m["x"]}) : build.add(Code::MUL, {m["x"], merged});
@@ -94,7 +90,7 @@ const Pass kPassesForArithmetic[]{
     {"remove_unnecessary_cast",
      "Removes a Cast to the same type.",
      1,
-     {{"drop_cast", "CAST(x)", drop_cast, Phase::kSimplify, Tensors::kAny}}},
+     {{"drop_cast", "CAST(x)", pass_through, Phase::kSimplify, Tensors::kAny}}},
     {"fuse_mul_with_div",
      "Merges the constants of a Mul and the Div after it.",
      1,

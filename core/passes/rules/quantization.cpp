@@ -7,8 +7,6 @@
 namespace circlet {
 namespace {
 
-Rewrite pass_through(const Match& m, Builder& /*build*/) { return m["x"]; }
-
 Rewrite drop_round_trip(const Match& m, Builder& build) {
   return m["x"]->type.is_quantized() ? build.add(m.root(), {m["x"]}, m.type()) : m["x"];
 }

@@ -109,8 +109,6 @@ Rewrite forward_reshape(const Match& m, Builder& build) {
   return reshaped(build, &add_like(build, node, node, operands).result(), m.shape());
 }
 
-Rewrite drop_split(const Match& m, Builder& /*build*/) { return m["x"]; }
-
 Rewrite as_even_split(const Match& m, Builder& build) {
   const int axis = m["x"]->shape().axis(m["axis"]->constant().integers().front());
   const auto is_like_first = [&](const Value* piece) { return piece->shape()[axis] == m.shape()[axis]; };
@@ -139,7 +137,7 @@ const Pass kPassesForReshapes[]{
     {"remove_unnecessary_split",
      "Removes a Split into one piece.",
      1,
-     {moving("drop_split", "SPLIT(axis, x)", drop_split)}},
+     {moving("drop_split", "SPLIT(axis, x)", pass_through)}},
     {"substitute_splitv_to_split",
      "Turns a SplitV into equal pieces into Split.",
      1,
